@@ -1,0 +1,20 @@
+"""What the stages hand to each other. Importing this loads NumPy and nothing heavier."""
+
+from edgekde.types.errors import InputError
+from edgekde.types.frames import MAX_SIDE, Frame, Image, Picture, Size, check_size
+from edgekde.types.motion import Blob, Box, Detection, Ignored, Observation
+
+__all__ = [
+    "MAX_SIDE",
+    "Blob",
+    "Box",
+    "Detection",
+    "Frame",
+    "Ignored",
+    "Image",
+    "InputError",
+    "Observation",
+    "Picture",
+    "Size",
+    "check_size",
+]

@@ -1,0 +1,66 @@
+"""What detection finds in one frame, and which of it counts as motion."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from edgekde.types.frames import Image, Size
+
+
+class Box(NamedTuple):
+    """Edges as fractions of the picture's width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def xyxy(self, size: Size) -> tuple[int, int, int, int]:
+        """The edges in pixels; right and bottom are exclusive."""
+        width, height = size
+        return (
+            round(self.left * width),
+            round(self.top * height),
+            round(self.right * width),
+            round(self.bottom * height),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """One frame's foreground. All images have the working size.
+
+    `mask` is 0 or 255. `score` is 128 at the mask's edge, and grows with confidence. `change` is how far each
+    pixel moved since the frame before, in grey levels. `light` is where a change was put down to lighting.
+    """
+
+    mask: Image
+    score: Image
+    change: Image
+    light: Box | None = None
+    warming_up: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Blob:
+    """A connected piece of a mask. `pixels` is that piece alone, cut out of the mask at `box.xyxy(mask size)`.
+
+    `area` is a fraction of the picture, and `since_s` the time of the frame in which the object was first seen.
+    """
+
+    box: Box
+    area: float
+    pixels: Image
+    since_s: float
+
+
+class Ignored(NamedTuple):
+    box: Box
+    reason: Literal["light", "too small", "too brief"]
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """The blobs of one frame that count as motion, and what was set aside."""
+
+    blobs: tuple[Blob, ...] = ()
+    ignored: tuple[Ignored, ...] = ()
