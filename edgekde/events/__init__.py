@@ -1,0 +1,1 @@
+"""From masks to events: blobs, their confirmation as motion, and the tracker."""

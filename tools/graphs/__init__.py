@@ -1,0 +1,1 @@
+"""Definitions of the graphs in models/."""
