@@ -1,0 +1,79 @@
+"""The `edgekde` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args) -> int`."""
+
+import argparse
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+COMMANDS = {
+    "run": "watch cameras and publish motion over MQTT",
+    "scan": "list the events in a video file or image folder",
+    "check": "list every fault in a config file",
+    "doctor": "try the cameras and the broker, and say what to fix",
+    "demo": "run on a generated scene, and show what a subscriber receives",
+}
+
+# Pictures are small, so a pool only spins and takes memory. Each library reads its variable once, as it loads.
+_THREAD_POOLS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse repeats misplaced arguments, and a camera's address may hold its password.
+        super().error(re.sub(r"://.*@", "://***@", message))
+
+
+class _Version(argparse.Action):
+    def __call__(self, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"edgekde {version('edgekde')}")
+        sys.exit(0)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for variable in _THREAD_POOLS:
+        os.environ[variable] = "1"
+    try:
+        return _dispatch(_parse(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="edgekde", description="Turns a camera into a motion sensor that publishes over MQTT.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if argv and argv[0] == name:
+            module = import_module(f"edgekde.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run_command=module.run)
+    return parser.parse_args(argv or ["--help"])
+
+
+def _dispatch(args: argparse.Namespace) -> int:
+    from edgekde.config import ConfigError
+    from edgekde.types import InputError
+
+    try:
+        status: int = args.run_command(args)
+        sys.stdout.flush()
+    except ConfigError as error:
+        for fault in error.faults:
+            print(f"edgekde: {fault}", file=sys.stderr)
+        # Its own status lets a service manager tell that a restart will not help.
+        return os.EX_CONFIG
+    except InputError as error:
+        print(f"edgekde: {error}", file=sys.stderr)
+        return 1
+    return status

@@ -1,0 +1,28 @@
+"""`edgekde check`: lists every fault in a config, without contacting anything."""
+
+import argparse
+from pathlib import Path
+
+from edgekde.cli.options import add_config_arguments, config_from
+from edgekde.config import example
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="the same as --config FILE")
+    add_config_arguments(parser)
+    parser.add_argument("--show", action="store_true", help="print the settings in force as JSON, without secrets")
+    parser.add_argument("--example", action="store_true", help="print a commented config to start from")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.example:
+        print(example(), end="")
+        return 0
+    args.config = args.file or args.config
+    config = config_from(args)
+    if args.show:
+        print(config.model_dump_json(indent=2, exclude={"defaults"}))
+    else:
+        broker = config.mqtt.address + (" with TLS" if config.mqtt.uses_tls else "")
+        print(f"No faults. Broker: {broker}. Cameras: {', '.join(config.cameras)}.")
+    return 0

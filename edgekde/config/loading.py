@@ -1,0 +1,232 @@
+"""Reads the file, lays the environment and then the command line over it, and gathers every fault."""
+
+import os
+import ssl
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from edgekde.config import environment
+from edgekde.config.faults import ConfigError, Fault, faults_of, spell
+from edgekde.config.schema import MAX_CAMERAS, CameraConfig, CameraDefaults, Config, Key, alternatives, type_at
+from edgekde.outputs.broker import load_client_certificate, parse_address, read_password_file, trusting
+from edgekde.types import InputError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+MAX_FILE_BYTES = 256 * 1024
+MAX_FAULTS_SHOWN = 100
+DEFAULT_CAMERA = "camera"
+_CREDENTIALS = ("username", "password", "password_file")
+
+
+def example() -> str:
+    return files("edgekde.config").joinpath("example.toml").read_text(encoding="utf-8")
+
+
+def load_config(
+    path: Path | None = None,
+    *,
+    source: str | None = None,
+    broker: str | None = None,
+    camera: str | None = None,
+    complete: bool = True,
+    environ: Mapping[str, str] = os.environ,
+) -> Config:
+    """The config that the daemon would run on. Without `path`, the file is the one in EDGEKDE_CONFIG, or none.
+
+    `camera` keeps that camera alone, and `source` replaces the source of the only one. Unless `complete` is false,
+    there must be a broker and a camera, and the files of passwords and certificates must be usable.
+    """
+    draft = _Draft(path, environ)
+    name = draft.choose_camera(camera, must_exist=source is None) if camera or source is not None else None
+    if name and source is not None:
+        draft.replace_source(name, source)
+    if name:
+        draft.data["cameras"] = {name: draft.table("cameras").get(name)}
+    if broker is not None:
+        draft.replace_broker(broker)
+    if complete:
+        draft.faults += _gaps(draft)
+    return draft.finish()
+
+
+def load_camera(
+    path: Path | None, name: str | None, source: str, environ: Mapping[str, str] = os.environ
+) -> CameraConfig:
+    """The settings with which to scan the recording `source`: camera `name`, or the only camera, or the defaults."""
+    draft = _Draft(path, environ)
+    name = draft.choose_camera(name, must_exist=name is not None)
+    draft.replace_source(name, source)
+    return draft.finish().cameras[name]
+
+
+class _Draft:
+    """Plain data on its way to being a Config, with where each value came from."""
+
+    def __init__(self, path: Path | None, environ: Mapping[str, str]) -> None:
+        self._path = path or (Path(named) if (named := environ.get(environment.CONFIG_VARIABLE)) else None)
+        self.faults: list[Fault] = []
+        self.data = _read(self._path) if self._path else {}
+        self._origins: dict[Key, str] = {}
+        self._tidy(self.data, (), self._path.parent if self._path else Path())
+        for variable, key, value in environment.overrides(environ, self.data):
+            if meant := environment.misplaced_underscore(variable):
+                self._origins[key] = variable
+                self.faults.append(Fault(key, f"two underscores separate the parts of a key; did you mean {meant}?"))
+            else:
+                self._set(key, self._tidy(value, key, Path()), variable)
+
+    def table(self, name: str) -> dict[str, Any]:
+        table = self.data.get(name)
+        return table if isinstance(table, dict) else {}
+
+    def choose_camera(self, name: str | None, must_exist: bool) -> str:
+        names = list(self.table("cameras"))
+        listed = ", ".join(spell((known,)) for known in names) or "none"
+        if name is None and len(names) > 1:
+            raise ConfigError([f"the config has several cameras ({listed}); choose one with --camera"])
+        if name is not None and must_exist and name not in names:
+            raise ConfigError([f"--camera: the config has no camera {spell((name,))}; it has {listed}"])
+        return name or (names[0] if names else DEFAULT_CAMERA)
+
+    def replace_source(self, name: str, source: str) -> None:
+        camera = self.table("cameras").get(name)
+        if isinstance(camera, dict) and camera.get("source", source) != source:
+            # They were meant for another device.
+            for key in _CREDENTIALS:
+                camera.pop(key, None)
+        if camera is None:
+            self._origins["cameras", name] = "the command line"
+        self._set(("cameras", name, "source"), source, "the command line")
+
+    def replace_broker(self, address: str) -> None:
+        try:
+            keys = parse_address(address)
+        except InputError as error:
+            raise ConfigError([f"--broker: {error}"]) from None
+        for key, value in keys.items():
+            self._set(("mqtt", key), value, "--broker")
+
+    def finish(self) -> Config:
+        cameras = self.table("cameras")
+        if len(cameras) > MAX_CAMERAS:
+            raise ConfigError([self._line(Fault(("cameras",), f"at most {MAX_CAMERAS} fit in one daemon"))])
+        shared = {key: value for key, value in self.table("defaults").items() if key in CameraDefaults.model_fields}
+        inherited: set[Key] = set()
+        for name, camera in cameras.items():
+            if isinstance(camera, dict):
+                inherited |= {("cameras", name, key) for key in shared if key not in camera}
+                cameras[name] = shared | camera
+        try:
+            config = Config.model_validate(self.data)
+        except ValidationError as error:
+            # A fault in [defaults] is reported there, and not again for each camera.
+            self.faults[:0] = [fault for fault in faults_of(error) if fault.key[:3] not in inherited]
+        if not self.faults:
+            return config
+        lines = list(dict.fromkeys(map(self._line, self.faults)))
+        if len(lines) > MAX_FAULTS_SHOWN:
+            lines[MAX_FAULTS_SHOWN:] = [f"and {len(lines) - MAX_FAULTS_SHOWN} more faults"]
+        raise ConfigError(lines)
+
+    def _set(self, key: Key, value: Any, origin: str) -> None:
+        table: Any = self.data
+        for depth, part in enumerate(key[:-1], 1):
+            if part not in table and type_at(key[:depth]) is None:
+                self._origins[key[:depth]] = origin
+            table = table.setdefault(part, {})
+            if not isinstance(table, dict):
+                return  # Validation will say that it must be a table.
+        table[key[-1]] = value
+        self._origins[key] = origin
+
+    def _tidy(self, value: Any, key: Key, folder: Path) -> Any:
+        """Take relative paths from `folder`, and refuse what pydantic would quietly turn into something else."""
+        kinds = list(alternatives(type_at(key)))
+        if isinstance(value, dict) and kinds != [None]:
+            value.update({name: self._tidy(inner, (*key, name), folder) for name, inner in value.items()})
+        elif isinstance(value, bool) and (int in kinds or float in kinds):
+            self.faults.append(Fault(key, "must be a number"))
+        elif isinstance(value, str) and Path in kinds:
+            if value.strip() and "\0" not in value:
+                return folder / os.path.expanduser(value.strip())  # noqa: PTH111
+            self.faults.append(Fault(key, "must be a path"))
+        elif isinstance(value, str) and key[-1] == "source":
+            beside = folder / value.strip()
+            # os.path, since it takes an overlong or impossible name as absent.
+            if value.strip() and not value.strip().isdigit() and os.path.exists(beside):  # noqa: PTH110
+                return str(beside.absolute())
+        return value
+
+    def _line(self, fault: Fault) -> str:
+        enclosing = (fault.key[:length] for length in range(len(fault.key), 0, -1))
+        origin = next((self._origins[key] for key in enclosing if key in self._origins), self._path)
+        return ": ".join(str(part) for part in (origin, spell(fault.key), fault.cause) if part)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) <= MAX_FILE_BYTES:
+            return tomllib.loads(content.decode("utf-8-sig"))
+        cause = f"is larger than {MAX_FILE_BYTES // 1024} KiB, so it cannot be a config file"
+    except OSError as error:
+        cause = f"cannot be read: {error.strerror}"
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        cause = f"line {line} is not UTF-8 text; save the file as UTF-8"
+    except RecursionError:
+        cause = "is nested too deeply"
+    except ValueError as error:
+        cause = f"is not valid TOML: {error}{_syntax_hint(str(error))}"
+    raise ConfigError([f"{path}: {cause}"])
+
+
+def _syntax_hint(message: str) -> str:
+    hints = {
+        "Invalid value": "text needs straight quotes, and true and false are in lower case",
+        "Expected newline": "text needs quotes, and a number has a point, not a comma, and no unit",
+        "Unescaped": "put text that has backslashes in single quotes",
+        "Invalid hex": "put text that has backslashes in single quotes",
+        "Cannot overwrite": "a key is set twice",
+        "Expected ']'": 'a name with spaces or accents needs quotes, as in [cameras."Front door"]',
+        "Illegal character '\\r'": "save the file with LF or CRLF line ends",
+        "Found invalid character '\\r'": "save the file with LF or CRLF line ends",
+    }
+    return next((f"; {hint}" for start, hint in hints.items() if message.startswith(start)), "")
+
+
+def _gaps(draft: _Draft) -> Iterator[Fault]:
+    """What would keep the daemon from working, though every key is valid."""
+    mqtt = draft.table("mqtt")
+    if mqtt.get("host") is None:
+        yield Fault(("mqtt", "host"), "no broker is set; set this key, or give --broker")
+    if draft.data.get("cameras") in (None, {}):
+        yield Fault(("cameras",), "no camera is set; add a [cameras.NAME] table with a source, or give --source")
+
+    def load_pair(cert_file: Path) -> None:
+        key_file = mqtt["key_file"] if isinstance(mqtt.get("key_file"), Path) else None
+        load_client_certificate(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), cert_file, key_file)
+
+    readers: dict[str, Callable[[Path], object]] = {
+        "password_file": read_password_file,
+        "ca_file": trusting,
+        "cert_file": load_pair,
+    }
+    tables: dict[Key, Any] = {("cameras", name): camera for name, camera in draft.table("cameras").items()}
+    for place, table in {("mqtt",): mqtt, **tables}.items():
+        for key, read in readers.items():
+            if isinstance(table, dict) and isinstance(table.get(key), Path):
+                try:
+                    read(table[key])
+                except InputError as error:
+                    yield Fault((*place, key), str(error))

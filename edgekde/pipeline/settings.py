@@ -1,0 +1,9 @@
+"""Everything that decides what counts as an event."""
+
+from edgekde.detection.settings import DetectionSettings
+from edgekde.events.confirmation import ConfirmationSettings
+from edgekde.events.tracker import TrackerSettings
+
+
+class PipelineSettings(TrackerSettings, ConfirmationSettings, DetectionSettings):
+    """The stages' settings side by side, as users write them."""
