@@ -1,0 +1,93 @@
+"""From packets to pictures, for files and cameras alike."""
+
+from collections.abc import Iterator
+
+import av
+import numpy as np
+from av.video.plane import VideoPlane
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from edgekde.types import MAX_SIDE, Image, InputError, Picture, Size, check_size
+
+# Keeps a forged header from claiming gigabytes. The margin covers FFmpeg's row alignment.
+DECODER_LIMITS = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}
+
+_PLANAR = frozenset(f"yuv{j}{layout}p" for j in ("", "j", "a") for layout in (420, 422, 444, 440, 411))
+
+
+class Decoder:
+    """Gives whole pictures only. Damage spreads as a grey smear until the next key frame, so all that is withheld."""
+
+    def __init__(self, stream: av.VideoStream, threads: int) -> None:
+        self._codec = stream.codec_context
+        if self._codec is None:
+            raise InputError("its video codec is not one that FFmpeg can decode")
+        if self._codec.width and self._codec.height:
+            check_size(self._codec.width, self._codec.height)
+        self._codec.options = {**DECODER_LIMITS, "err_detect": "crccheck+explode"}
+        self._codec.thread_type = "AUTO"
+        self._codec.thread_count = threads
+        self._started = False
+        self._smeared = False
+        self.faults = 0
+
+    def decode(self, packet: "av.Packet[av.VideoStream] | None") -> Iterator[av.VideoFrame]:
+        """None drains the decoder."""
+        if packet is not None:
+            if packet.is_corrupt:
+                self._note_fault()
+                return
+            # Streams are joined, and recordings cut, between key frames. That is no fault.
+            self._started |= packet.is_keyframe
+            if not self._started:
+                return
+        try:
+            frames = self._codec.decode(packet)
+        except av.FFmpegError:
+            self._note_fault()
+            return
+        for frame in frames:
+            if frame.is_corrupt:
+                self._note_fault()
+            elif frame.key_frame or not self._smeared:
+                self._smeared = False
+                yield frame
+
+    def _note_fault(self) -> None:
+        self.faults += 1
+        self._smeared = True
+
+
+class Converter:
+    """Makes Pictures of decoded frames. 8-bit planar YUV and grey, at their own size, are not copied."""
+
+    def __init__(self) -> None:
+        self._reformatter = VideoReformatter()
+
+    def picture(self, frame: av.VideoFrame, size: Size | None = None) -> Picture:
+        """With `size`, the picture is scaled to it, in 4:2:0."""
+        check_size(frame.width, frame.height)
+        layout = frame.format
+        rgb = layout.is_rgb or layout.has_palette
+        grey = not rgb and len(layout.components) < 3
+        if grey:
+            full_range = frame.color_range != ColorRange.MPEG
+        else:
+            full_range = rgb or frame.color_range == ColorRange.JPEG or layout.name.startswith("yuvj")
+        if size or not (layout.name in _PLANAR or layout.name == "gray"):
+            levels = ColorRange.JPEG if full_range else ColorRange.MPEG
+            frame = self._reformatter.reformat(
+                frame,
+                *(size or (frame.width, frame.height)),
+                format="gray" if grey else "yuv420p",
+                interpolation="AREA",
+                src_color_range=levels,
+                dst_color_range=levels,
+                dst_colorspace="ITU601" if rgb else None,
+            )
+        planes = frame.planes
+        return Picture(_view(planes[0]), None if grey else (_view(planes[1]), _view(planes[2])), full_range)
+
+
+def _view(plane: VideoPlane) -> Image:
+    return np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))

@@ -1,0 +1,114 @@
+"""Where a camera's frames come from."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from edgekde.sources.address import Address, login_urls, parse_source
+from edgekde.sources.geometry import Flip, Geometry
+from edgekde.types import InputError, Size, check_size
+from edgekde.types.settings import Settings
+
+_MAX_PASSWORD_LENGTH = 256
+
+
+class SourceSettings(Settings):
+    """`source` may hold a password: show `shown_source` instead."""
+
+    source: str = Field(repr=False)
+    username: str | None = Field(default=None, max_length=128)
+    password: SecretStr | None = Field(default=None, max_length=_MAX_PASSWORD_LENGTH)
+    password_file: Path | None = None
+    fps: float = Field(default=10, ge=1, le=120)
+    rotate: Literal[0, 90, 180, 270] = 0
+    flip: Flip = "none"
+    crop: tuple[float, float, float, float] | None = None
+    resolution: Size | None = None
+    timeout_s: float = Field(default=5, ge=1, le=120)
+    tls_verify: bool = True
+    ca_file: Path | None = None
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _check_source(cls, source: Any) -> Any:
+        if isinstance(source, Path) or type(source) is int:
+            source = str(source)
+        if isinstance(source, str):
+            parse_source(source)
+            return source.strip()
+        return source
+
+    @field_validator("rotate", "flip", mode="before")
+    @classmethod
+    def _read_as_typed(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = value.strip().lower()
+            return int(value) if value.isdecimal() else value
+        return value
+
+    @field_validator("crop")
+    @classmethod
+    def _check_crop(cls, crop: tuple[float, float, float, float] | None) -> Any:
+        if crop and not (0 <= crop[0] < crop[2] <= 1 and 0 <= crop[1] < crop[3] <= 1):
+            raise InputError("must be [left, top, right, bottom] as fractions from 0 to 1, such as [0.25, 0, 1, 0.5]")
+        return crop
+
+    @field_validator("resolution", mode="before")
+    @classmethod
+    def _read_resolution(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        text = "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        if not (sides := re.fullmatch(r"\s*([0-9]{2,5})\s*[xX]\s*([0-9]{2,5})\s*", text)):
+            raise InputError('must be a width and a height, such as "1280x720"')
+        return check_size(int(sides[1]), int(sides[2]))
+
+    @model_validator(mode="after")
+    def _check_login(self) -> "SourceSettings":
+        if self.password is not None and self.password_file is not None:
+            raise InputError("give password or password_file, not both")
+        has_password = self.password is not None or self.password_file is not None
+        address = self.address
+        if has_password and address.kind in ("rtsp", "http") and self.username is None and address.username is None:
+            raise InputError("a password needs a username")
+        return self
+
+    @property
+    def address(self) -> Address:
+        return parse_source(self.source)
+
+    @property
+    def shown_source(self) -> str:
+        """The source without its secrets, fit for logs and messages."""
+        return self.address.shown
+
+    @property
+    def is_live(self) -> bool:
+        """False for a video file or a folder of images."""
+        return self.address.kind != "file"
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(self.rotate, self.flip, self.crop)
+
+    def secret_urls(self) -> list[str]:
+        """A network camera's URL with its login, in each reading. Reads `password_file`, and may raise InputError."""
+        password = self.password.get_secret_value() if self.password is not None else None
+        if self.password_file is not None:
+            password = _read_password(self.password_file)
+        return login_urls(self.address, self.username, password)
+
+
+def _read_password(path: Path) -> str:
+    try:
+        with path.expanduser().open(encoding="utf-8-sig") as file:
+            password = file.read(2 * _MAX_PASSWORD_LENGTH).strip()
+    except OSError as error:
+        raise InputError(f"password_file {path} cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"password_file {path} is not UTF-8 text") from None
+    if not 0 < len(password) <= _MAX_PASSWORD_LENGTH or "\n" in password:
+        raise InputError(f"password_file {path} must hold one line of 1 to {_MAX_PASSWORD_LENGTH} characters")
+    return password

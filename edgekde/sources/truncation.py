@@ -1,0 +1,64 @@
+"""Whether a file is shorter than its container says. FFmpeg reads most such files to their end without a word."""
+
+import struct
+from pathlib import Path
+from typing import BinaryIO
+
+_MATROSKA = b"\x1a\x45\xdf\xa3"
+_TS_SYNC = b"\x47"
+
+
+def is_cut_short(path: Path) -> bool:
+    try:
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            head = file.read(1024)
+            if head[4:8] in (b"ftyp", b"moov", b"mdat", b"styp"):
+                return _boxes_overrun(file, size)
+            if head.startswith(b"RIFF"):
+                return _chunks_overrun(file, size)
+    except OSError:
+        return True
+    if head.startswith(_MATROSKA):
+        return _segment_overruns(head, size)
+    return len(head) > 376 and head[:377:188] == 3 * _TS_SYNC and size % 188 != 0
+
+
+def _boxes_overrun(file: BinaryIO, size: int) -> bool:
+    """MP4 and MOV are a row of boxes, each led by its length. Phones append trailers that are no boxes."""
+    position, kind = 0, b""
+    while position + 8 <= size:
+        file.seek(position)
+        length, kind, long_length = struct.unpack(">I4sQ", file.read(16).ljust(16, b"\xff"))
+        length = long_length if length == 1 else length
+        if length < 8:
+            return False
+        position += length
+    return kind == b"moof" or (position > size and kind in (b"mdat", b"moov"))
+
+
+def _chunks_overrun(file: BinaryIO, size: int) -> bool:
+    """An AVI is one RIFF chunk for each gigabyte. A writer that could not seek leaves the length all ones."""
+    position = 0
+    while position + 8 <= size:
+        file.seek(position)
+        kind, length = struct.unpack("<4sI", file.read(8).ljust(8))
+        if kind != b"RIFF" or length == 0xFFFFFFFF:
+            return False
+        position += 8 + length
+    return position > size
+
+
+def _segment_overruns(head: bytes, size: int) -> bool:
+    """Matroska is a header and a segment: each a 4-byte name, then a length whose leading zeros give its width."""
+    position = 0
+    for _ in ("header", "segment"):
+        if position + 12 > len(head):
+            return size <= len(head)
+        width = 9 - head[position + 4].bit_length()
+        unknown = (1 << 7 * width) - 1
+        length = int.from_bytes(head[position + 4 : position + 4 + width], "big") & unknown
+        if length == unknown:
+            return False
+        position += 4 + width + length
+    return position > size
