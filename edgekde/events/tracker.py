@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from edgekde.events.event import EndReason, Event, EventChange
 from edgekde.types import Blob, Size
+from edgekde.types.events import EndReason, Event, EventChange
 from edgekde.types.settings import Settings
 
 # Keeps a message small when snow or a crowd breaks the mask into hundreds of blobs.

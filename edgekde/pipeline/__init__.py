@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from edgekde.events.event import Event
 from edgekde.pipeline.settings import PipelineSettings
 from edgekde.pipeline.stages import Pipeline, Step, steps
 from edgekde.sources.settings import SourceSettings
+from edgekde.types.events import Event
 
 __all__ = ["Pipeline", "PipelineSettings", "Step", "scan", "steps"]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from edgekde.detection.settings import DetectionSettings
 from edgekde.events.confirmation import Confirmation
-from edgekde.events.event import EndReason, Event, EventChange
 from edgekde.events.tracker import EventTracker
 from edgekde.pipeline.settings import PipelineSettings
 from edgekde.types import Detection, Frame, Image, Observation, Size
+from edgekde.types.events import EndReason, Event, EventChange
 
 
 @dataclass(frozen=True, slots=True)

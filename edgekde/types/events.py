@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from edgekde.types import Size
+from edgekde.types.frames import Size
 
 # Left, top, right, bottom in the source's pixels; right and bottom are exclusive.
 PixelBox = tuple[int, int, int, int]
