@@ -26,7 +26,7 @@ class _Canvas:
         cv2.fillPoly(self.parts, [self._pixels(points)], part)
 
     def limb(self, part: int, points: Sequence[_Point], width: float) -> None:
-        cv2.polylines(self.parts, [self._pixels(points)], False, part, max(1, round(width * self._unit)))
+        cv2.polylines(self.parts, [self._pixels(points)], False, int(part), max(1, round(width * self._unit)))
 
     def oval(self, part: int, x: float, y: float, across: float, down: float, tilt: float = 0) -> None:
         centre, axes = self._pixels([(x, y)])[0].tolist(), (2 * across * self._unit, 2 * down * self._unit)
