@@ -84,10 +84,13 @@ class Converter:
                 src_color_range=levels,
                 dst_color_range=levels,
                 dst_colorspace="ITU601" if rgb else None,
+                threads=1,
             )
         planes = frame.planes
         return Picture(_view(planes[0]), None if grey else (_view(planes[1]), _view(planes[2])), full_range)
 
 
 def _view(plane: VideoPlane) -> Image:
-    return np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+    # Some codecs store the bottom row first.
+    return rows if plane.line_size > 0 else rows[::-1]

@@ -41,14 +41,12 @@ class Backlog(Generic[T]):
         self._waiting: deque[tuple[T, float, int]] = deque()
         self._bytes = 0
         self._error: Exception | None = None
-        self.skipped = 0
 
     def put(self, packet: T, arrival_s: float, size: int, *, key: bool, alone: bool = False) -> None:
         """`alone` says that no packet depends on another, as in MJPEG."""
         with self._changed:
             age_s = arrival_s - self._waiting[0][1] if self._waiting else 0
             if alone or (key and age_s > _LATE_S):
-                self.skipped += len(self._waiting)
                 self._waiting.clear()
                 self._bytes = 0
             elif age_s > _MAX_BACKLOG_S or self._bytes > _MAX_BACKLOG_BYTES:
@@ -62,12 +60,12 @@ class Backlog(Generic[T]):
             self._error = error
             self._changed.notify()
 
-    def get(self) -> tuple[T, float]:
-        """The next packet and its time of arrival. Raises what was passed to `fail`."""
+    def get(self) -> T:
+        """Waits for the next packet. Raises what was passed to `fail`."""
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._error)
             if self._error:
                 raise self._error
-            packet, arrival_s, size = self._waiting.popleft()
+            packet, _, size = self._waiting.popleft()
             self._bytes -= size
-            return packet, arrival_s
+            return packet

@@ -56,15 +56,16 @@ def _open(path: Path, formats: str, noun: str) -> InputContainer:
 
 def _upright(frame: av.VideoFrame) -> Geometry:
     """Phones store the picture as the sensor saw it, with a matrix that says how to show it."""
-    for side_data in SideDataContainer(frame):
-        if side_data.type.name == "DISPLAYMATRIX":
-            a, b, _, c, d = struct.unpack_from("=5i", bytes(side_data))
-            mirrored = a * d < b * c
-            if mirrored:
-                a, c = -a, -c
-            rotate = (0 if a >= 0 else 180) if abs(a) >= abs(b) else (90 if b > 0 else 270)
-            return Geometry(rotate, "horizontal" if mirrored else "none")
-    return Geometry()
+    # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the next collection.
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    if matrix is None:
+        return Geometry()
+    a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+    mirrored = a * d < b * c
+    if mirrored:
+        a = -a
+    rotate = (0 if a >= 0 else 180) if abs(a) >= abs(b) else (90 if b > 0 else 270)
+    return Geometry(rotate, "horizontal" if mirrored else "none")
 
 
 def read_image(path: Path) -> Picture:
