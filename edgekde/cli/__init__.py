@@ -38,8 +38,11 @@ class _Version(argparse.Action):
 def main(argv: Sequence[str] | None = None) -> int:
     for variable in _THREAD_POOLS:
         os.environ[variable] = "1"
+    argv = sys.argv[1:] if argv is None else argv
+    # A container's first process ignores SIGTERM unless it has a handler. For the daemon, a stop is no failure.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(0 if "run" in argv[:1] else 128 + number))
     try:
-        return _dispatch(_parse(sys.argv[1:] if argv is None else argv))
+        return _dispatch(_parse(argv))
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:

@@ -1,9 +1,8 @@
 """Reads the file, lays the environment and then the command line over it, and gathers every fault."""
 
 import os
-import ssl
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,9 @@ from pydantic import ValidationError
 
 from edgekde.config import environment
 from edgekde.config.faults import ConfigError, Fault, faults_of, spell
+from edgekde.config.gaps import CREDENTIALS, gaps
 from edgekde.config.schema import MAX_CAMERAS, CameraConfig, CameraDefaults, Config, Key, alternatives, type_at
-from edgekde.outputs.broker import load_client_certificate, parse_address, read_password_file, trusting
+from edgekde.outputs.broker import parse_address
 from edgekde.types import InputError
 
 if sys.version_info >= (3, 11):
@@ -24,7 +24,6 @@ else:
 MAX_FILE_BYTES = 256 * 1024
 MAX_FAULTS_SHOWN = 100
 DEFAULT_CAMERA = "camera"
-_CREDENTIALS = ("username", "password", "password_file")
 
 
 def example() -> str:
@@ -54,7 +53,7 @@ def load_config(
     if broker is not None:
         draft.replace_broker(broker)
     if complete:
-        draft.faults += _gaps(draft)
+        draft.faults += gaps(draft.table("mqtt"), draft.data.get("cameras"))
     return draft.finish()
 
 
@@ -101,11 +100,11 @@ class _Draft:
         camera = self.table("cameras").get(name)
         if isinstance(camera, dict) and camera.get("source", source) != source:
             # They were meant for another device.
-            for key in _CREDENTIALS:
+            for key in CREDENTIALS:
                 camera.pop(key, None)
         if camera is None:
-            self._origins["cameras", name] = "the command line"
-        self._set(("cameras", name, "source"), source, "the command line")
+            self._origins["cameras", name] = "--source" if name == DEFAULT_CAMERA else "--camera"
+        self._set(("cameras", name, "source"), source, "--source")
 
     def replace_broker(self, address: str) -> None:
         try:
@@ -169,7 +168,8 @@ class _Draft:
     def _line(self, fault: Fault) -> str:
         enclosing = (fault.key[:length] for length in range(len(fault.key), 0, -1))
         origin = next((self._origins[key] for key in enclosing if key in self._origins), self._path)
-        return ": ".join(str(part) for part in (origin, spell(fault.key), fault.cause) if part)
+        key = None if isinstance(origin, str) and origin.startswith("--") else spell(fault.key)
+        return ": ".join(str(part) for part in (origin, key, fault.cause) if part)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -203,30 +203,3 @@ def _syntax_hint(message: str) -> str:
         "Found invalid character '\\r'": "save the file with LF or CRLF line ends",
     }
     return next((f"; {hint}" for start, hint in hints.items() if message.startswith(start)), "")
-
-
-def _gaps(draft: _Draft) -> Iterator[Fault]:
-    """What would keep the daemon from working, though every key is valid."""
-    mqtt = draft.table("mqtt")
-    if mqtt.get("host") is None:
-        yield Fault(("mqtt", "host"), "no broker is set; set this key, or give --broker")
-    if draft.data.get("cameras") in (None, {}):
-        yield Fault(("cameras",), "no camera is set; add a [cameras.NAME] table with a source, or give --source")
-
-    def load_pair(cert_file: Path) -> None:
-        key_file = mqtt["key_file"] if isinstance(mqtt.get("key_file"), Path) else None
-        load_client_certificate(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), cert_file, key_file)
-
-    readers: dict[str, Callable[[Path], object]] = {
-        "password_file": read_password_file,
-        "ca_file": trusting,
-        "cert_file": load_pair,
-    }
-    tables: dict[Key, Any] = {("cameras", name): camera for name, camera in draft.table("cameras").items()}
-    for place, table in {("mqtt",): mqtt, **tables}.items():
-        for key, read in readers.items():
-            if isinstance(table, dict) and isinstance(table.get(key), Path):
-                try:
-                    read(table[key])
-                except InputError as error:
-                    yield Fault((*place, key), str(error))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from edgekde.outputs.broker import BrokerSettings
 from edgekde.outputs.masks import MaskSettings
@@ -24,7 +24,9 @@ class CameraDefaults(MaskSettings, PipelineSettings):
 
 
 class CameraConfig(CameraDefaults, SourceSettings):
-    pass
+    @field_serializer("source", when_used="json")
+    def _without_secrets(self, _source: str) -> str:
+        return self.shown_source
 
 
 def _default_state_dir() -> Path:

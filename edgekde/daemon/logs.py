@@ -1,0 +1,70 @@
+"""Logs that cannot wear out an SD card, however long a fault lasts."""
+
+import logging
+import re
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+BURST = 3
+REFILL_S = 1800.0
+_MAX_KINDS = 1000
+
+
+@dataclass
+class _Allowance:
+    lines: float
+    counted_at_s: float
+    withheld: int = 0
+
+
+class RateLimit(logging.Filter):
+    """Passes a burst of each kind of line, and then one each half hour, with a count of those withheld.
+
+    A kind is a format string with its first argument, if that is text. So name the camera first.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        super().__init__()
+        self._clock = clock
+        self._lock = threading.RLock()
+        self._kinds: OrderedDict[tuple[str, str], _Allowance] = OrderedDict()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        first = record.args[0] if isinstance(record.args, tuple) and record.args else None
+        kind, now_s = (str(record.msg), first if isinstance(first, str) else ""), self._clock()
+        with self._lock:
+            allowance = self._kinds[kind] = self._kinds.pop(kind, None) or _Allowance(BURST, now_s)
+            if len(self._kinds) > _MAX_KINDS:
+                self._kinds.popitem(last=False)
+            allowance.lines = min(BURST, allowance.lines + (now_s - allowance.counted_at_s) / REFILL_S)
+            allowance.counted_at_s = now_s
+            if allowance.lines < 1:
+                allowance.withheld += 1
+                return False
+            allowance.lines -= 1
+            if allowance.withheld:
+                record.msg = f"{record.msg} [and {allowance.withheld} like it, not shown]"
+            elif allowance.lines < 1:
+                record.msg = f"{record.msg} [more like it will be counted, not shown]"
+            allowance.withheld = 0
+            return True
+
+
+class _WithoutLogins(logging.Formatter):
+    """Our own lines hold no secret, but a library's exception may quote an address."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return re.sub(r"://.*@", "://***@", super().format(record))
+
+
+def start_logging(level: str) -> None:
+    """Log to stderr. Only `debug` is not rate-limited."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_WithoutLogins("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    if level != "debug":
+        handler.addFilter(RateLimit())
+    logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
+    logging.getLogger("edgekde").setLevel(level.upper())

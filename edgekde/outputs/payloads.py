@@ -1,0 +1,74 @@
+"""The JSON that subscribers receive. Fields may be added; `version` rises only when one changes or goes."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+from edgekde.types.events import ChangeType, EndReason, PixelBox
+
+Status = Literal["warming_up", "online", "offline", "disabled"]
+
+
+def _to_the_millisecond(moment: datetime) -> str:
+    # Always the same width, so that times sort as text.
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+UtcTime = Annotated[datetime, PlainSerializer(_to_the_millisecond, when_used="json")]
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    version: Literal[1] = 1
+
+
+class EventPayload(Payload):
+    type: ChangeType
+    id: str = Field(description="The same in every message of one event.")
+    seq: int = Field(description="Counts an event's messages from 0. A repeated id and seq is a duplicate.")
+    camera: str
+    time: UtcTime = Field(description="The frame that brought this message.")
+    timestamp_s: float = Field(description="That frame on the source's own clock; for a file, from its start.")
+    start: UtcTime = Field(description="The first motion.")
+    announced: UtcTime = Field(description="The frame on which motion became ON.")
+    end: UtcTime | None = Field(description="The last motion; null until the event ends.")
+    duration_s: float = Field(description="From the first motion to the latest.")
+    reason: EndReason | None = Field(description="Why the event ended; null until it does.")
+    boxes: tuple[PixelBox, ...] = Field(description="Left, top, right and bottom of the latest motion, largest first.")
+    extent: PixelBox = Field(description="The box around all of the event's motion.")
+    area: float = Field(description="The latest motion, as a fraction of the picture.")
+    peak_area: float
+    width: int = Field(description="Of the picture in which boxes are given.")
+    height: int
+
+
+class MaskPayload(Payload):
+    """The text inside a mask's PNG."""
+
+    id: str = Field(description="The event's id.")
+    time: UtcTime = Field(description="The frame that the mask was made from.")
+    timestamp_s: float
+    last: bool = Field(description="True in the mask that is sent as the event ends.")
+    width: int = Field(description="Of the picture in which boxes are given; the mask itself is smaller.")
+    height: int
+
+
+class CameraStats(BaseModel):
+    status: Status
+    fps: float = Field(description="Frames examined each second, since the last report.")
+    latency_ms: float | None = Field(description="Mean time from taking a decoded frame to publishing its outcome.")
+    max_latency_ms: float | None
+    drops: int = Field(description="Frames passed over for a newer one, since the daemon started.")
+    reconnects: int
+    events: int
+
+
+class StatsPayload(Payload):
+    uptime_s: int
+    memory_mb: float | None = Field(description="Proportional set size of the daemon and its decoders.")
+    events_waiting: int = Field(description="Event messages that the broker has not acknowledged.")
+    events_lost: int = Field(description="Event messages dropped from a full outbox, since the daemon started.")
+    masks_dropped: int
+    cameras: dict[str, CameraStats]
