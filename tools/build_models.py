@@ -2,15 +2,19 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 
+from tools.graphs.fusion import fusion_graph
 from tools.graphs.papers import paper_graphs
 
 MODELS = Path(__file__).resolve().parent.parent / "models"
+WEIGHTS = Path(__file__).resolve().parent / "fusion" / "weights.npz"
 
 
 def build() -> dict[str, onnx.ModelProto]:
-    graphs = paper_graphs()
+    with np.load(WEIGHTS) as weights:
+        graphs = {**paper_graphs(), "fusion": fusion_graph(weights)}
     for model in graphs.values():
         onnx.checker.check_model(model, full_check=True)
     return graphs

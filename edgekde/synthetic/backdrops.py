@@ -36,7 +36,7 @@ def backdrop(random: Random, size: Size) -> Backdrop:
     palette *= colours(random, 1, 0.08, 100, 100) / 100
     shade = 0.12 * waves(random, large, large.height * random.uniform(0.2, 0.8))
     for finest in (1.5, 3, 8):
-        roughness = random.exponential(size=SURFACES) ** 1.5 * spread(random, 0.006, 0.07)
+        roughness = random.exponential(size=SURFACES) ** 1.5 * spread(random, 0.003, 0.05)
         shade += roughness.clip(0, 0.35).astype(np.float32)[surfaces] * grain(random, large, finest * size.height / 120)
     if random.random() < 0.4:
         cast = patches(random, large, spread(random, 0.05, 0.5), random.uniform(0.05, 0.4), spread(random, 0.1, 1))

@@ -1,0 +1,1 @@
+"""Fitting the fusion graph on generated scenes."""

@@ -1,0 +1,55 @@
+"""Gradient descent on collected examples."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from edgekde.detection import background
+from tools.fusion.collect import STEPS
+from tools.fusion.network import Network
+
+BATCH = 16
+
+
+def new_network(examples: np.ndarray) -> Network:
+    evidence = examples["evidence"][:: len(examples) // 200].reshape(-1, background.PLANES)
+    return Network(evidence.mean(axis=0), evidence.std(axis=0)).to(memory_format=torch.channels_last)
+
+
+def train(network: Network, sets: list[np.ndarray], steps: int, rate: float, seed: int) -> None:
+    random = np.random.default_rng(seed)
+    optimiser = torch.optim.AdamW(network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.08, cycle_momentum=False)
+    shares = np.array([len(examples) for examples in sets]) / sum(map(len, sets))
+    total = 0.0
+    for step in range(1, steps + 1):
+        batch = np.stack([sets[n][random.integers(len(sets[n]))] for n in random.choice(len(sets), BATCH, p=shares)])
+        loss = _loss(network, batch, random)
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+        optimiser.step()
+        schedule.step()
+        total += loss.item()
+        if step % 500 == 0:
+            print(f"step {step} of {steps}: loss {total / 500:.4f}", flush=True)
+            total = 0.0
+
+
+def _loss(network: Network, batch: np.ndarray, random: np.random.Generator) -> torch.Tensor:
+    evidence, guide, truth = (torch.from_numpy(np.ascontiguousarray(batch[name])) for name in batch.dtype.names)
+    # Hiding the last verdict from half of the examples keeps the network from merely repeating it.
+    evidence[: BATCH // 2, ..., background.FOREGROUND] = 0
+    verdict = network(evidence.float().permute(0, 3, 1, 2))
+    odds, slope = functional.interpolate(verdict.contiguous(), scale_factor=2, mode="bilinear").unbind(1)
+    fine, wanted = odds + slope * guide.float().div_(STEPS), truth.float().div_(255)
+    found = fine.sigmoid()
+    # Overlap counts each picture alike, however small its objects; the cells' own odds steer the learning.
+    overlap = (2 * (found * wanted).sum((1, 2)) + 12) / (found.sum((1, 2)) + wanted.sum((1, 2)) + 12)
+    cells = _cross_entropy(verdict[:, 0], functional.avg_pool2d(wanted, 2))
+    return 2 * _cross_entropy(fine, wanted) + cells + 0.5 * (1 - overlap.mean())
+
+
+def _cross_entropy(odds: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    """PyTorch's own takes a tenth of the whole step."""
+    return (odds.clamp(max=30).exp().log1p() - odds.clamp(max=30) * wanted).mean()

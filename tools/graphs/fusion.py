@@ -1,0 +1,100 @@
+"""The fusion graph: a small U-shaped network over cells, described once for both fitting and building."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from edgekde.detection.background import PLANES
+
+
+class Layer(NamedTuple):
+    inputs: int
+    outputs: int
+    side: int = 1
+    groups: int = 1
+    normalised: bool = True
+
+
+def _block(name: str, inputs: int, outputs: int) -> dict[str, Layer]:
+    """Each channel filtered alone and then mixed, which takes a third of a full filter's instructions on ARM."""
+    return {f"{name}_filter": Layer(inputs, inputs, 3, inputs, False), f"{name}_mix": Layer(inputs, outputs)}
+
+
+LAYERS = {
+    "cells": Layer(PLANES, 16, normalised=False),
+    **_block("down2", 16, 16),
+    **_block("down4", 16, 32),
+    **_block("across4", 32, 32),
+    **_block("down8", 32, 32),
+    **_block("across8", 32, 32),
+    **_block("up8", 32, 32),
+    **_block("up4", 32, 16),
+    **_block("up2", 16, 16),
+    "narrow": Layer(16, 4, normalised=False),
+    "smooth": Layer(4, 4, 3, 4, False),
+    "verdict": Layer(4, 2, normalised=False),
+}
+
+
+def forward(net, evidence):
+    """`net` supplies the operations. The number in a name is the layer's step, in cells."""
+
+    def block(name, x, skip=None):
+        x = net.conv(f"{name}_mix", net.conv(f"{name}_filter", x))
+        return net.relu(x if skip is None else net.add(x, skip))
+
+    cells = net.relu(net.conv("cells", evidence))
+    at2 = block("down2", net.pool(cells))
+    at4 = block("down4", net.pool(at2))
+    at4 = block("across4", at4, at4)
+    at8 = block("down8", net.pool(at4))
+    at8 = block("across8", at8, at8)
+    at8 = block("up8", at8, at8)
+    at4 = block("up4", net.add(at4, net.double(at8, at4)))
+    at2 = block("up2", net.add(at2, net.double(at4)))
+    cells = net.relu(net.conv("narrow", net.add(cells, net.double(at2))))
+    return net.conv("verdict", net.conv("smooth", cells))
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+
+    def node(self, operator: str, *inputs: str, **attributes) -> str:
+        self.nodes.append(helper.make_node(operator, inputs, [f"{operator.lower()}{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def conv(self, name: str, x: str) -> str:
+        layer = LAYERS[name]
+        return self.node("Conv", x, f"{name}.weight", f"{name}.bias", pads=[layer.side // 2] * 4, group=layer.groups)
+
+    def relu(self, x: str) -> str:
+        return self.node("Relu", x)
+
+    def add(self, x: str, y: str) -> str:
+        return self.node("Add", x, y)
+
+    def pool(self, x: str) -> str:
+        return self.node("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1)
+
+    def double(self, x: str, like: str | None = None) -> str:
+        x = self.node("Resize", x, "", "double", coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+        return x if like is None else self.node("Slice", x, "origin", self.node("Shape", like))
+
+
+def fusion_graph(weights: Mapping[str, np.ndarray]) -> onnx.ModelProto:
+    builder = _Builder()
+    forward(builder, "evidence")
+    builder.nodes[-1].output[0] = "verdict"
+    constants = {**weights, "double": np.array([1, 1, 2, 2], np.float32), "origin": np.zeros(4, np.int64)}
+    graph = helper.make_graph(
+        builder.nodes,
+        "fusion",
+        [helper.make_tensor_value_info("evidence", TensorProto.FLOAT, [1, PLANES, "rows", "columns"])],
+        [helper.make_tensor_value_info("verdict", TensorProto.FLOAT, [1, 2, "rows", "columns"])],
+        [numpy_helper.from_array(values, name) for name, values in constants.items()],
+    )
+    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)], producer_name="edgekde")
