@@ -13,7 +13,7 @@ from edgekde.config import environment
 from edgekde.config.faults import ConfigError, Fault, faults_of, spell
 from edgekde.config.gaps import CREDENTIALS, gaps
 from edgekde.config.schema import MAX_CAMERAS, CameraConfig, CameraDefaults, Config, Key, alternatives, type_at
-from edgekde.outputs.broker import parse_address
+from edgekde.outputs.broker import TLS_PORT, parse_address
 from edgekde.types import InputError
 
 if sys.version_info >= (3, 11):
@@ -23,6 +23,8 @@ else:
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_FAULTS_SHOWN = 100
+# The parser's time and memory grow with the square of a dotted key's length.
+_MAX_DOTS = 1000
 DEFAULT_CAMERA = "camera"
 
 
@@ -111,6 +113,9 @@ class _Draft:
             keys = parse_address(address)
         except InputError as error:
             raise ConfigError([f"--broker: {error}"]) from None
+        if self.table("mqtt").get("port") == TLS_PORT:
+            # The port implied TLS. Without it, the password would go out in the clear.
+            self.table("mqtt").setdefault("tls", True)
         for key, value in keys.items():
             self._set(("mqtt", key), value, "--broker")
 
@@ -176,9 +181,12 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) <= MAX_FILE_BYTES:
+        if len(content) > MAX_FILE_BYTES:
+            cause = f"is larger than {MAX_FILE_BYTES // 1024} KiB, so it cannot be a config file"
+        elif any(line.count(b".") > _MAX_DOTS for line in content.splitlines()):
+            cause = f"has a line with more than {_MAX_DOTS} dots; break it up"
+        else:
             return tomllib.loads(content.decode("utf-8-sig"))
-        cause = f"is larger than {MAX_FILE_BYTES // 1024} KiB, so it cannot be a config file"
     except OSError as error:
         cause = f"cannot be read: {error.strerror}"
     except UnicodeDecodeError as error:

@@ -41,7 +41,7 @@ class Config(Settings):
     state_dir: Path = Field(default_factory=_default_state_dir)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     mqtt: BrokerSettings = Field(default_factory=BrokerSettings)
-    defaults: CameraDefaults = Field(default_factory=CameraDefaults)
+    defaults: CameraDefaults = Field(default_factory=lambda: CameraDefaults.model_validate({}))
     cameras: dict[Name, CameraConfig] = Field(default_factory=dict)
 
     @field_validator("log_level", mode="before")

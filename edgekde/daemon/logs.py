@@ -36,7 +36,8 @@ class RateLimit(logging.Filter):
         first = record.args[0] if isinstance(record.args, tuple) and record.args else None
         kind, now_s = (str(record.msg), first if isinstance(first, str) else ""), self._clock()
         with self._lock:
-            allowance = self._kinds[kind] = self._kinds.pop(kind, None) or _Allowance(BURST, now_s)
+            allowance = self._kinds.setdefault(kind, _Allowance(BURST, now_s))
+            self._kinds.move_to_end(kind)
             if len(self._kinds) > _MAX_KINDS:
                 self._kinds.popitem(last=False)
             allowance.lines = min(BURST, allowance.lines + (now_s - allowance.counted_at_s) / REFILL_S)

@@ -13,8 +13,8 @@ MAX_BOXES = 16
 
 
 class TrackerSettings(Settings):
-    off_delay_s: float = Field(4.0, ge=0, le=3600)
-    update_interval_s: float = Field(1.0, ge=0.1, le=3600)
+    off_delay_s: float = Field(default=4.0, ge=0, le=3600)
+    update_interval_s: float = Field(default=1.0, ge=0.1, le=3600)
 
 
 class EventTracker:

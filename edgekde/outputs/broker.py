@@ -20,19 +20,19 @@ _IPV6_ADDRESS = re.compile(r"([0-9a-fA-F]*:){2,}[0-9a-fA-F.]*(%\w+)?")
 
 
 class BrokerSettings(Settings):
-    host: str | None = Field(None, max_length=253)
-    port: int | None = Field(None, ge=1, le=65535)
+    host: str | None = Field(default=None, max_length=253)
+    port: int | None = Field(default=None, ge=1, le=65535)
     username: Annotated[str, StringConstraints(min_length=1, max_length=1000)] | None = None
-    password: SecretStr | None = Field(None, max_length=_MAX_PASSWORD_LENGTH)
+    password: SecretStr | None = Field(default=None, max_length=_MAX_PASSWORD_LENGTH)
     password_file: Path | None = None
     tls: bool | None = None
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
     topic_prefix: Prefix = "edgekde"
-    keepalive_s: int = Field(15, ge=5, le=3600)
-    stats_interval_s: float = Field(10, ge=0.1, le=86_400)
-    outbox_limit: int = Field(10_000, ge=1, le=100_000)
+    keepalive_s: int = Field(default=15, ge=5, le=3600)
+    stats_interval_s: float = Field(default=10, ge=0.1, le=86_400)
+    outbox_limit: int = Field(default=10_000, ge=1, le=100_000)
 
     @field_validator("host")
     @classmethod

@@ -14,7 +14,7 @@ _HEADER_BYTES = 33
 
 
 class MaskSettings(Settings):
-    mask_fps: float = Field(2.0, ge=0, le=60)
+    mask_fps: float = Field(default=2.0, ge=0, le=60)
 
 
 def encode_mask(mask: Image, text: str) -> bytes:

@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 OVERDUE_S = 2.0
 FORMAT_VERSION = 1
 _RETRY_S = 5.0
+# SQLite's complaint about a damaged file may quote bytes that are not text.
+_FILE_ERRORS = (OSError, sqlite3.Error, UnicodeDecodeError)
 _TABLE = "messages (key INTEGER PRIMARY KEY, topic TEXT NOT NULL, payload TEXT NOT NULL, expendable INTEGER NOT NULL)"
+_SELECT = "SELECT key, topic, payload, expendable FROM messages ORDER BY key"
 
 
 class Message(NamedTuple):
@@ -106,7 +109,7 @@ class Outbox:
                 self._write(new, gone)
             else:
                 self._path.unlink(missing_ok=True)
-        except (OSError, sqlite3.Error) as error:
+        except _FILE_ERRORS as error:
             self._retry_at_s = self._clock() + _RETRY_S
             if _is_damage(error):
                 self._set_aside(error)
@@ -137,10 +140,10 @@ class Outbox:
                 if version > FORMAT_VERSION:
                     raise sqlite3.OperationalError("a newer edgekde wrote it")
                 # Version 0 is a file whose first write was cut short.
-                for row in database.execute("SELECT * FROM messages ORDER BY key") if version else ():
+                for row in database.execute(_SELECT) if version else ():
                     self._saved.add(row[0])
                     self._keep(_checked(Message(*row)))
-        except (OSError, sqlite3.Error) as error:
+        except _FILE_ERRORS as error:
             if _is_damage(error):
                 self._set_aside(error)
             else:
@@ -166,12 +169,13 @@ class Outbox:
 
 def _checked(message: Message) -> Message:
     """SQLite has no checksums, and a message that MQTT refuses would block all those behind it."""
-    is_text = isinstance(message.topic, str) and isinstance(message.payload, str)
-    if not (is_text and message.topic.isprintable() and re.fullmatch(r"[^+#]+", message.topic)):
+    typed = [type(field) for field in message[:3]] == [int, str, str]
+    if not (typed and message.topic.isprintable() and re.fullmatch(r"[^+#]+", message.topic)):
         raise sqlite3.DatabaseError("a row is not a message")
     return message
 
 
 def _is_damage(error: Exception) -> bool:
-    # A full, locked or read-only disk raises a subclass.
-    return type(error) is sqlite3.DatabaseError
+    # Python 3.10 does not give SQLite's error codes.
+    beyond_the_file = re.search("disk I/O|disk is full|locked|readonly|unable to open|newer edgekde", str(error))
+    return not (beyond_the_file or isinstance(error, OSError))
