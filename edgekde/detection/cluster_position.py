@@ -13,6 +13,8 @@ from edgekde.detection.scaling import shrink, working_size
 from edgekde.detection.settings import ClusterPositionSettings
 from edgekde.types import Image, Size
 
+_STALE = 0.05
+
 
 class ClusterPositionSubtractor(BaseSubtractor):
     """A pixel is foreground when its intensity cluster is seldom found at its position.
@@ -41,7 +43,7 @@ class ClusterPositionSubtractor(BaseSubtractor):
                 labels[grey], settings.clusters, settings.bandwidth, settings.history_s, settings.provider
             )
             return np.zeros_like(grey)
-        density, cluster = self._positions.evaluate(grey, labels, exact=elapsed_s is None)
+        density, cluster = self._positions.evaluate(grey, labels, 0 if elapsed_s is None else _STALE)
         if elapsed_s is not None:
             self._positions.learn(cluster, elapsed_s)
         return foreground_score(density, settings.threshold, settings.clean)

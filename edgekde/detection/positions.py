@@ -7,8 +7,6 @@ from edgekde.detection.runtime import load_graph
 from edgekde.detection.settings import Provider
 from edgekde.types import Image
 
-_STALE = 0.03  # smoothing is the dear step, so it waits until this share of the histogram is new
-
 
 class PositionHistogram:
     """The share of recent frames in which each pixel lay in each cluster.
@@ -29,9 +27,12 @@ class PositionHistogram:
         self._score = load_graph("cluster_score", provider)
         self._refresh()
 
-    def evaluate(self, grey: Image, labels: Image, exact: bool = False) -> list[Image]:
-        """P(x, y | the pixel's cluster) times the number of pixels, and that cluster."""
-        if self._unsmoothed > (0 if exact else _STALE):
+    def evaluate(self, grey: Image, labels: Image, stale: float = 0) -> list[Image]:
+        """P(x, y | the pixel's cluster) times the number of pixels, and that cluster.
+
+        Smoothing is the dear step, so it waits until more than the share `stale` of the histogram is new.
+        """
+        if self._unsmoothed > stale:
             self._refresh()
         return self._score(image=grey, labels=labels, positions=self._positions)
 

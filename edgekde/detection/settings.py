@@ -49,6 +49,6 @@ class KDESettings(SubtractorSettings):
 class ClusterPositionSettings(SubtractorSettings):
     clusters: int = Field(4, ge=2, le=16)
     bandwidth: float = Field(1, ge=0.1, le=32)
-    threshold: float = Field(0.3, gt=0)
+    threshold: float = Field(0.6, gt=0)
     history_s: float = Field(30, gt=0, le=86_400)
     clean: bool = True

@@ -2,10 +2,11 @@
 
 from edgekde.types.errors import InputError
 from edgekde.types.frames import MAX_SIDE, Frame, Image, Picture, Size, check_size
-from edgekde.types.motion import Blob, Box, Detection, Ignored, Observation
+from edgekde.types.motion import SCORE_PER_LOG_ODDS, Blob, Box, Detection, Ignored, Observation
 
 __all__ = [
     "MAX_SIDE",
+    "SCORE_PER_LOG_ODDS",
     "Blob",
     "Box",
     "Detection",

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from edgekde.types.frames import Image, Size
 
+SCORE_PER_LOG_ODDS = 16
+
 
 class Box(NamedTuple):
     """Edges as fractions of the picture's width and height."""

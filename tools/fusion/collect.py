@@ -5,19 +5,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgekde.detection import background
+from edgekde.detection import planes
 from edgekde.detection.appearance import picture_from_image
 from edgekde.detection.fusion import Fusion, guide
 from edgekde.detection.runtime import Graph
 from tools.fusion.scenes import SIZE, random_scene
 
-EXAMPLES_PER_SCENE = 8
+EXAMPLES_PER_SCENE = 10
 STEPS = 10  # examples are stored as int8, in tenths
-PLANE_STEPS = np.full((background.PLANES, 1, 1), STEPS, np.float32)
-PLANE_STEPS[background.DENSITY.start :] = 60
+PLANE_STEPS = np.full((planes.PLANES, 1, 1), STEPS, np.float32)
+PLANE_STEPS[planes.DENSITY.start :] = 60
 EXAMPLE = np.dtype(
     [
-        ("evidence", np.int8, (SIZE.height // 2, SIZE.width // 2, background.PLANES)),
+        ("evidence", np.int8, (SIZE.height // 2, SIZE.width // 2, planes.PLANES)),
         ("guide", np.int8, SIZE[::-1]),
         ("truth", np.uint8, SIZE[::-1]),
     ]
@@ -27,12 +27,18 @@ EXAMPLE = np.dtype(
 def collect(seeds: range, graph: bytes | None, path: Path) -> None:
     """What the detector learns depends on what it found before, so each round has the last round's graph decide."""
     weigh = graph and Graph(graph)
-    examples = np.lib.format.open_memmap(path, "w+", EXAMPLE, (len(seeds) * EXAMPLES_PER_SCENE,))
-    for number, seed in enumerate(seeds):
-        _collect_scene(seed, weigh, examples[number * EXAMPLES_PER_SCENE :][:EXAMPLES_PER_SCENE])
+    examples = np.zeros(EXAMPLES_PER_SCENE, EXAMPLE)
+    with path.open("wb") as file:
+        for seed in seeds:
+            examples[: _collect_scene(seed, weigh, examples)].tofile(file)
 
 
-def _collect_scene(seed: int, graph: Graph | None, examples: np.ndarray) -> None:
+def load(path: Path) -> np.ndarray:
+    return np.memmap(path, EXAMPLE, "r")
+
+
+def _collect_scene(seed: int, graph: Graph | None, examples: np.ndarray) -> int:
+    """Fills `examples` from the front, and returns how many; quiet frames never reach the graph."""
     random = np.random.default_rng(seed)
     fps = random.choice([3, 5, 10, 15, 25], p=[0.08, 0.25, 0.33, 0.1, 0.24])
     frames = int(random.uniform(50, 130) + 2 * fps)
@@ -42,32 +48,28 @@ def _collect_scene(seed: int, graph: Graph | None, examples: np.ndarray) -> None
     trust = random.uniform(0, 1.3)
 
     def weigh(evidence: np.ndarray) -> list[np.ndarray]:
-        if index in kept:
-            example = examples[kept.index(index)]
+        if index >= kept[0]:
+            example = examples[len(examples) - len(kept)]
             example["evidence"] = np.rint(evidence[0] * PLANE_STEPS).clip(-127, 127).transpose(1, 2, 0)
+            example["guide"] = np.rint(guide(fusion.background.references.fine_change(fusion.frame)) * STEPS)
             example["truth"] = truth
+            del kept[0]
         return graph(evidence=evidence) if graph else _rough_guess(evidence[0], truth, trust)
 
-    for index in range(kept[-1] + 1):
+    for index in range(frames):
         image, truth = scene.render(index / fps)
         picture = picture_from_image(image, SIZE)
         if index == 0:
             fusion = Fusion(picture, weigh, still_s=60)
-            measure = fusion.background.fine_change
-
-            def fine_change(frame, measure=measure):
-                change = measure(frame)
-                if index in kept:  # noqa: B023
-                    examples[kept.index(index)]["guide"] = np.rint(guide(change) * STEPS)  # noqa: B023
-                return change
-
-            fusion.background.fine_change = fine_change
         fusion.score(picture, 0, 1 / fps)
+        if not kept:
+            break
+    return len(examples) - len(kept)
 
 
 def _rough_guess(evidence: np.ndarray, truth: np.ndarray, trust: float) -> list[np.ndarray]:
     """Stands in for the graph in the first round: a threshold on change, corrected in part by the truth."""
-    change = evidence[background.BRIGHTNESS_CHANGE][:2].min(axis=0) - 1.5 * evidence[background.RESTLESSNESS]
+    change = evidence[planes.BRIGHTNESS_CHANGE][:2].min(axis=0) - 1.5 * evidence[planes.RESTLESSNESS]
     covered = cv2.resize(truth, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) / np.float32(255)
     odds = cv2.blur(change, (3, 3)).clip(max=3) * 1.5 - 2 + np.float32(trust) * (8 * covered - 3)
     return [np.stack([odds, np.zeros_like(odds)])[None]]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from edgekde.detection import background
+from edgekde.detection import planes
 from tools.fusion.collect import STEPS
 from tools.fusion.network import Network
 
@@ -12,7 +12,7 @@ BATCH = 16
 
 
 def new_network(examples: np.ndarray) -> Network:
-    evidence = examples["evidence"][:: len(examples) // 200].reshape(-1, background.PLANES)
+    evidence = examples["evidence"][:: len(examples) // 200].reshape(-1, planes.PLANES)
     return Network(evidence.mean(axis=0), evidence.std(axis=0)).to(memory_format=torch.channels_last)
 
 
@@ -39,7 +39,7 @@ def train(network: Network, sets: list[np.ndarray], steps: int, rate: float, see
 def _loss(network: Network, batch: np.ndarray, random: np.random.Generator) -> torch.Tensor:
     evidence, guide, truth = (torch.from_numpy(np.ascontiguousarray(batch[name])) for name in batch.dtype.names)
     # Hiding the last verdict from half of the examples keeps the network from merely repeating it.
-    evidence[: BATCH // 2, ..., background.FOREGROUND] = 0
+    evidence[: BATCH // 2, ..., planes.FOREGROUND] = 0
     verdict = network(evidence.float().permute(0, 3, 1, 2))
     odds, slope = functional.interpolate(verdict.contiguous(), scale_factor=2, mode="bilinear").unbind(1)
     fine, wanted = odds + slope * guide.float().div_(STEPS), truth.float().div_(255)

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edgekde.detection.background import PLANES
+from edgekde.detection.planes import PLANES
 
 
 class Layer(NamedTuple):

@@ -1,0 +1,29 @@
+"""How long foreground is kept out of the background."""
+
+import cv2
+import numpy as np
+
+from edgekde.types import Image
+
+_ABSORB_S = 3.0
+_FLUTTER = 3.0  # stir past which a cell's time runs three times as fast
+_SPREAD = np.ones((5, 5), np.uint8)
+
+
+class Patience:
+    """`absorb` marks the cells, if any, that have been foreground for `still_s`, and are now being learnt."""
+
+    def __init__(self, shape: tuple[int, ...], still_s: float) -> None:
+        self.absorb: Image | None = None
+        self._still_s = still_s
+        self._held_s = np.zeros(shape, np.float32)
+
+    def update(self, found: Image, stir: Image, elapsed_s: float) -> None:
+        held_s, due = self._held_s, self._held_s > self._still_s
+        # Time drains twice as fast as it gathers, so that a busy road never fills up.
+        pace = np.where(found, (stir > _FLUTTER) * np.float32(2) + 1, np.float32(-2))
+        pace[due] = 1
+        held_s += pace * elapsed_s
+        held_s[(held_s < 0) | (due & (held_s > self._still_s + _ABSORB_S))] = 0
+        due = held_s > self._still_s
+        self.absorb = cv2.dilate(due.view(np.uint8), _SPREAD).view(bool) if due.any() else None
