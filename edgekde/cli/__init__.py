@@ -1,6 +1,7 @@
 """The `edgekde` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args) -> int`."""
 
 import argparse
+import io
 import os
 import re
 import signal
@@ -38,6 +39,8 @@ class _Version(argparse.Action):
 def main(argv: Sequence[str] | None = None) -> int:
     for variable in _THREAD_POOLS:
         os.environ[variable] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A camera's name need not fit the locale.
     argv = sys.argv[1:] if argv is None else argv
     # A container's first process ignores SIGTERM unless it has a handler. For the daemon, a stop is no failure.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(0 if "run" in argv[:1] else 128 + number))

@@ -1,6 +1,5 @@
 """Overrides such as EDGEKDE_MQTT__HOST, in which two underscores separate the parts of a key."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,11 +7,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from edgekde.config.schema import Config, Key, alternatives, fields_of, type_at
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from edgekde.config.syntax import read_value
 
 PREFIX = "EDGEKDE_"
 CONFIG_VARIABLE = f"{PREFIX}CONFIG"
@@ -52,9 +47,5 @@ def _match_names(parts: list[str], data: Any) -> Key:
 
 def _value(key: Key, text: str) -> Any:
     """Text stays as it is, so that a password may look like a number. The rest is written as in the file."""
-    if any(kind in (str, SecretStr, Path) for kind in alternatives(type_at(key))):
-        return text
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return text
+    is_text = any(kind in (str, SecretStr, Path) for kind in alternatives(type_at(key)))
+    return text if is_text else read_value(text)

@@ -1,7 +1,6 @@
 """Reads the file, lays the environment and then the command line over it, and gathers every fault."""
 
 import os
-import sys
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -13,18 +12,11 @@ from edgekde.config import environment
 from edgekde.config.faults import ConfigError, Fault, faults_of, spell
 from edgekde.config.gaps import CREDENTIALS, gaps
 from edgekde.config.schema import MAX_CAMERAS, CameraConfig, CameraDefaults, Config, Key, alternatives, type_at
+from edgekde.config.syntax import read_toml
 from edgekde.outputs.broker import TLS_PORT, parse_address
 from edgekde.types import InputError
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
-MAX_FILE_BYTES = 256 * 1024
 MAX_FAULTS_SHOWN = 100
-# The parser's time and memory grow with the square of a dotted key's length.
-_MAX_DOTS = 1000
 DEFAULT_CAMERA = "camera"
 
 
@@ -75,7 +67,7 @@ class _Draft:
     def __init__(self, path: Path | None, environ: Mapping[str, str]) -> None:
         self._path = path or (Path(named) if (named := environ.get(environment.CONFIG_VARIABLE)) else None)
         self.faults: list[Fault] = []
-        self.data = _read(self._path) if self._path else {}
+        self.data = read_toml(self._path) if self._path else {}
         self._origins: dict[Key, str] = {}
         self._tidy(self.data, (), self._path.parent if self._path else Path())
         for variable, key, value in environment.overrides(environ, self.data):
@@ -175,39 +167,3 @@ class _Draft:
         origin = next((self._origins[key] for key in enclosing if key in self._origins), self._path)
         key = None if isinstance(origin, str) and origin.startswith("--") else spell(fault.key)
         return ": ".join(str(part) for part in (origin, key, fault.cause) if part)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            cause = f"is larger than {MAX_FILE_BYTES // 1024} KiB, so it cannot be a config file"
-        elif any(line.count(b".") > _MAX_DOTS for line in content.splitlines()):
-            cause = f"has a line with more than {_MAX_DOTS} dots; break it up"
-        else:
-            return tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        cause = f"cannot be read: {error.strerror}"
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        cause = f"line {line} is not UTF-8 text; save the file as UTF-8"
-    except RecursionError:
-        cause = "is nested too deeply"
-    except ValueError as error:
-        cause = f"is not valid TOML: {error}{_syntax_hint(str(error))}"
-    raise ConfigError([f"{path}: {cause}"])
-
-
-def _syntax_hint(message: str) -> str:
-    hints = {
-        "Invalid value": "text needs straight quotes, and true and false are in lower case",
-        "Expected newline": "text needs quotes, and a number has a point, not a comma, and no unit",
-        "Unescaped": "put text that has backslashes in single quotes",
-        "Invalid hex": "put text that has backslashes in single quotes",
-        "Cannot overwrite": "a key is set twice",
-        "Expected ']'": 'a name with spaces or accents needs quotes, as in [cameras."Front door"]',
-        "Illegal character '\\r'": "save the file with LF or CRLF line ends",
-        "Found invalid character '\\r'": "save the file with LF or CRLF line ends",
-    }
-    return next((f"; {hint}" for start, hint in hints.items() if message.startswith(start)), "")

@@ -3,10 +3,10 @@
 import re
 import ssl
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, StringConstraints, ValidationInfo, field_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from edgekde.outputs.topics import Prefix
 from edgekde.types import InputError
@@ -22,7 +22,7 @@ _IPV6_ADDRESS = re.compile(r"([0-9a-fA-F]*:){2,}[0-9a-fA-F.]*(%\w+)?")
 class BrokerSettings(Settings):
     host: str | None = Field(default=None, max_length=253)
     port: int | None = Field(default=None, ge=1, le=65535)
-    username: Annotated[str, StringConstraints(min_length=1, max_length=1000)] | None = None
+    username: str | None = Field(default=None, max_length=1000)
     password: SecretStr | None = Field(default=None, max_length=_MAX_PASSWORD_LENGTH)
     password_file: Path | None = None
     tls: bool | None = None
@@ -33,6 +33,11 @@ class BrokerSettings(Settings):
     keepalive_s: int = Field(default=15, ge=5, le=3600)
     stats_interval_s: float = Field(default=10, ge=0.1, le=86_400)
     outbox_limit: int = Field(default=10_000, ge=1, le=100_000)
+
+    @field_validator("username", "password", mode="before")
+    @classmethod
+    def _empty_is_unset(cls, value: Any) -> Any:
+        return None if value == "" else value
 
     @field_validator("host")
     @classmethod

@@ -54,3 +54,10 @@ def test_an_endless_config_is_refused_under_a_memory_cap():
 
     done = subprocess.run([*EDGEKDE, "check", "/dev/zero"], preexec_fn=cap, capture_output=True, text=True)
     assert done.stderr == "edgekde: /dev/zero: is larger than 256 KiB, so it cannot be a config file\n"
+
+
+def test_a_name_that_the_locale_cannot_spell(tmp_path):
+    (tmp_path / "config.toml").write_text('mqtt.host = "h"\ncameras."Entrée".source = 0', encoding="utf-8")
+    env = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([*EDGEKDE, "check", tmp_path / "config.toml"], env=env, capture_output=True, text=True)
+    assert done.stdout.endswith("Entr\\xe9e.\n")

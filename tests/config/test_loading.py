@@ -89,6 +89,10 @@ def test_every_fault_is_listed_with_its_key(faults):
         (MINIMAL.encode("utf-16"), "line 1 is not UTF-8"),
         ((MINIMAL + "# café").encode("cp1252"), "line 5 is not UTF-8"),
         ("[mqtt]\nhost = broker.test", "line 2.*needs straight quotes"),
+        ("node =\u00a0'a'", "no-break"),
+        ("node = \u201ca\u201d", "curly quotes"),
+        (f"```toml\n{MINIMAL}```", "Markdown fence"),
+        ("mqtt:\n  host: a", "write key = value"),
         ("[cameras.Front door]", "needs quotes"),
         (MINIMAL + "sensitivity = 0,5", "a point, not a comma"),
         (MINIMAL + "sensitivity = nan", "cameras.front.sensitivity"),
@@ -120,6 +124,7 @@ def test_what_is_no_config_file_is_named(path):
 def test_a_file_saved_on_windows_or_typed_loosely_reads_the_same(load):
     loose = 'log_level = "INFO"\n' + MINIMAL.replace('"broker.test"', '" broker.test "')
     assert load(loose.replace("\n", "\r\n").encode("utf-8-sig")) == load()
+    assert load(MINIMAL.replace("[mqtt]", "[mqtt]\nusername = ''\npassword = ''")) == load()
 
 
 def test_defaults_reach_each_camera_that_does_not_say_otherwise(load):
