@@ -1,6 +1,7 @@
 """`edgekde check`: lists every fault in a config, without contacting anything."""
 
 import argparse
+import json
 from pathlib import Path
 
 from edgekde.cli.options import add_config_arguments, config_from
@@ -21,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     args.config = args.file or args.config
     config = config_from(args)
     if args.show:
-        print(config.model_dump_json(indent=2, exclude={"defaults"}))
+        print(json.dumps(config.model_dump(mode="json", exclude={"defaults"}), indent=2))
     else:
         broker = config.mqtt.address + (" with TLS" if config.mqtt.uses_tls else "")
         print(f"No faults. Broker: {broker}. Cameras: {', '.join(config.cameras)}.")

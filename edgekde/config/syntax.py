@@ -34,19 +34,19 @@ _HINTS_BY_ERROR = {
 def read_toml(path: Path) -> dict[str, Any]:
     text = ""
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
             text = file.read(MAX_FILE_LENGTH + 1)
         if len(text) > MAX_FILE_LENGTH:
             cause = f"is larger than {MAX_FILE_LENGTH // 1024} KiB, so it cannot be a config file"
+        elif (garbled_at := text.find("\N{REPLACEMENT CHARACTER}")) >= 0:
+            number = text.count("\n", 0, garbled_at) + 1
+            cause = f"line {number} is not UTF-8 text; save the file as UTF-8"
         elif any(line.count(".") > _MAX_DOTS for line in text.split("\n")):
             cause = f"has a line with more than {_MAX_DOTS} dots; break it up"
         else:
             return tomllib.loads(text)
     except OSError as error:
         cause = f"cannot be read: {error.strerror}"
-    except UnicodeDecodeError as error:
-        number = error.object.count(b"\n", 0, error.start) + 1
-        cause = f"line {number} is not UTF-8 text; save the file as UTF-8"
     except RecursionError:
         cause = "is nested too deeply"
     except ValueError as error:
