@@ -47,7 +47,7 @@ class CameraPublisher:
         self._lock = threading.Lock()
         self._open: _OpenEvent | None = None
         self.timestamp_s = 0.0
-        self._mask_shape = (1, 1)
+        self._mask_shape: tuple[int, ...] = (1, 1)
         self._closed = False
         self._retain("motion", "OFF")
         self._retain("status", self.status)
