@@ -42,7 +42,7 @@ def parse_source(source: str) -> Address:
         raise InputError("the source holds a line break or another control character")
     if re.fullmatch(r"[0-9]{1,3}", source):
         source = f"/dev/video{int(source)}"
-    if source.startswith(("/dev/video", "/dev/v4l/")):
+    if re.fullmatch(r"/dev/(v4l/.+|[^/]+)", source):
         return Address("usb", source, source)
     if board := re.fullmatch(r"(rpicam|jetson)(?::\s*([0-9]{1,2}))?", source.lower()):
         number = str(int(board[2] or 0))
@@ -99,21 +99,21 @@ def _split_login(rest: str) -> tuple[str, str]:
 def login_urls(address: Address, username: str | None, password: str | None) -> list[str]:
     """The URLs to try in turn, while the camera refuses the login.
 
-    Only the camera knows whether `%40` in a password is an escaped @ or those three characters. The likelier
-    reading comes first: escaped inside a URL, literal in a setting of its own.
+    Only the camera knows whether `%40` in a password is an escaped @ or those three characters, and whether a
+    space at its end is stray. The likelier reading comes first: escaped inside a URL, literal in a setting of its own.
     """
     if username is None and address.username is None:
         return [address.target]
 
-    def readings(own: str | None, in_url: str | None) -> tuple[str, str]:
+    def readings(own: str | None, in_url: str | None) -> tuple[str, ...]:
         text = (in_url or "") if own is None else own
         unescaped = unquote(text, errors="surrogateescape")
-        return (unescaped, text) if own is None else (text, unescaped)
+        return (unescaped, text) if own is None else (text, text.strip(), unescaped)
 
     def escape(text: str) -> str:
         return quote(text, safe="!$&'()*,;=", errors="surrogateescape")
 
-    name = escape(readings(username, address.username)[0])
+    name = escape(readings(username, address.username)[0].strip())
     logins = dict.fromkeys(f"{name}:{escape(word)}" for word in readings(password, address.password))
     fitting = [login for login in logins if address.kind != "rtsp" or len(login) <= _MAX_RTSP_LOGIN]
     if not fitting:

@@ -1,7 +1,9 @@
 """Frames from any source, as the daemon wants them: never blocking for long, and never giving up on a camera."""
 
+import socket
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from edgekde.sources.process import CaptureProcess
@@ -19,6 +21,8 @@ _STEADY_S = 10.0
 # Beyond `timeout_s`: loading PyAV on a small board, then waiting for a key frame.
 _START_S = 15.0
 _FILE_STALL_S = 60.0
+# A gap in a recording, or a wild timestamp, is not sat out for longer.
+_LONGEST_PAUSE_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -56,14 +60,14 @@ class Capture:
         self._settings = settings
         self._address = settings.address
         self._changed = threading.Condition()
-        self._closed = threading.Event()
+        self._closed = False
+        self._alarm, self._alarm_bell = socket.socketpair()
         self._process: CaptureProcess | None = None
         self._frame: Frame | None = None
         self._outage: Offline | None = None
         self._outage_told = False
         self._ended: Ended | None = None
-        work = self._play if self._address.kind == "file" else self._watch
-        self._thread = threading.Thread(target=work, name="capture", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
         self._thread.start()
 
     def read(self, timeout_s: float | None) -> Frame | Offline | Ended | None:
@@ -82,7 +86,8 @@ class Capture:
     def close(self) -> None:
         """Safe from any thread, and more than once. Every `read`, waiting or later, gives Ended."""
         with self._changed:
-            self._closed.set()
+            self._closed = True
+            self._alarm_bell.close()
             self._frame, self._outage, self._ended = None, None, self._ended or Ended()
             self._changed.notify_all()
             if self._process:
@@ -94,6 +99,20 @@ class Capture:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _run(self) -> None:
+        with self._alarm, self._alarm_bell:
+            if self._address.kind == "file":
+                self._play()
+            else:
+                self._watch()
+
+    def _sleep(self, duration_s: float) -> None:
+        """Cut short by `close`. Python 3.10 would time an Event by the wall clock, which may be stepped back."""
+        if duration_s > 0:
+            self._alarm.settimeout(duration_s)
+            with suppress(TimeoutError):
+                self._alarm.recv(1)
 
     def _start_process(self) -> CaptureProcess:
         settings, kind = self._settings, self._address.kind
@@ -115,7 +134,7 @@ class Capture:
             raise CaptureError(f"a capture process cannot be started: {error.strerror}") from None
         with self._changed:
             self._process = process
-            if self._closed.is_set():
+            if self._closed:
                 process.interrupt()
         return process
 
@@ -127,7 +146,7 @@ class Capture:
 
     def _watch(self) -> None:
         failures, in_outage = 0, False
-        while not self._closed.is_set():
+        while not self._closed:
             online_since_s = None
             try:
                 process = self._start_process()
@@ -148,12 +167,12 @@ class Capture:
             self._stop_process()
             if online_since_s is not None and time.monotonic() - online_since_s >= _STEADY_S:
                 failures = 0
-            self._closed.wait(retry_delay_s(failures, login_refused))
+            self._sleep(retry_delay_s(failures, login_refused))
             failures += 1
 
     def _offer(self, frame: Frame, drops: int) -> None:
         with self._changed:
-            if not self._closed.is_set():
+            if not self._closed:
                 self.drops += drops + (self._frame is not None)
                 self._frame = frame
                 self._changed.notify_all()
@@ -162,7 +181,7 @@ class Capture:
         with self._changed:
             self.drops += self._frame is not None
             self._frame = None
-            if not (self._closed.is_set() or self._outage_told or self._outage):
+            if not (self._closed or self._outage_told or self._outage):
                 self._outage = outage
                 self._changed.notify_all()
 
@@ -172,9 +191,11 @@ class Capture:
             process = self._start_process()
             while received := process.receive(_FILE_STALL_S):
                 frame = received[0]
+                now_s = time.monotonic()
                 if origin_s is None:
-                    origin_s = time.monotonic() - frame.timestamp_s
-                self._closed.wait(min(origin_s + frame.timestamp_s - time.monotonic(), threading.TIMEOUT_MAX))
+                    origin_s = now_s - frame.timestamp_s
+                origin_s = min(origin_s, now_s + _LONGEST_PAUSE_S - frame.timestamp_s)
+                self._sleep(origin_s + frame.timestamp_s - now_s)
                 with self._changed:
                     self._changed.wait_for(lambda: self._frame is None)
                     self._offer(frame, 0)

@@ -1,11 +1,12 @@
 """From packets to pictures, for files and cameras alike."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import av
 import numpy as np
 from av.video.plane import VideoPlane
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from edgekde.types import MAX_SIDE, Image, InputError, Picture, Size, check_size
 
@@ -24,28 +25,40 @@ class Decoder:
             raise InputError("its video codec is not one that FFmpeg can decode")
         if self._codec.width and self._codec.height:
             check_size(self._codec.width, self._codec.height)
-        self._codec.options = {**DECODER_LIMITS, "err_detect": "crccheck+explode"}
+        # JPEG's decoder fills a torn picture with grey unless told to fail. Others mark the frame, and would fail on
+        # the harmless oddities of real cameras and trimmed files.
+        strictness = "explode" if self._codec.name == "mjpeg" else "crccheck"
+        self._codec.options = {**DECODER_LIMITS, "err_detect": strictness}
         self._codec.thread_type = "AUTO"
         self._codec.thread_count = threads
         self._started = False
+        self._first_pts: int | None = None
+        self._frames_owed = 0
         self._smeared = False
         self.faults = 0
 
-    def decode(self, packet: "av.Packet[av.VideoStream] | None") -> Iterator[av.VideoFrame]:
+    def decode(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame]:
         """None drains the decoder."""
         if packet is not None:
             if packet.is_corrupt:
                 self._note_fault()
                 return
             # Streams are joined, and recordings cut, between key frames. That is no fault.
-            self._started |= packet.is_keyframe
             if not self._started:
-                return
+                if not packet.is_keyframe:
+                    return
+                self._started, self._first_pts = True, packet.pts
+            if self._first_pts is not None and packet.pts is not None and not packet.is_discard:
+                self._frames_owed += packet.pts >= self._first_pts
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
             self._note_fault()
             return
+        self._frames_owed -= len(frames)
+        # H.265's decoder passes over a packet that it cannot parse. Others may rightly take two packets for a frame.
+        if packet is None and self._frames_owed > 0 and self._codec.name == "hevc":
+            self.faults += 1
         for frame in frames:
             if frame.is_corrupt:
                 self._note_fault()
@@ -83,7 +96,7 @@ class Converter:
                 interpolation="AREA",
                 src_color_range=levels,
                 dst_color_range=levels,
-                dst_colorspace="ITU601" if rgb else None,
+                dst_colorspace=Colorspace.ITU601 if rgb else None,
                 threads=1,
             )
         planes = frame.planes
@@ -91,6 +104,6 @@ class Converter:
 
 
 def _view(plane: VideoPlane) -> Image:
-    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+    rows: Image = np.asarray(plane).reshape(plane.height, -1)[:, : plane.width]
     # Some codecs store the bottom row first.
     return rows if plane.line_size > 0 else rows[::-1]

@@ -37,7 +37,7 @@ class CaptureProcess:
                 wire.send_job(self._link, job)
                 self._process = subprocess.Popen(
                     [sys.executable, "-c", _BOOT, *sys.path],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     # Libraries print URLs, passwords and all.
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,

@@ -80,7 +80,7 @@ def frames(job: Job) -> Iterator[tuple[Frame, int]]:
 
     rate = RateLimit(job.fps)
     data = np.empty(size.width * size.height * 3 // 2, np.uint8)
-    picture = job.geometry.apply(_i420(data, size))
+    picture = job.geometry.apply(_i420(data, size, full_range=job.kind == "rpicam"))
     while _fill(data, ours, job.timeout_s + _START_S):
         now_s = time.monotonic()
         if rate.admits(now_s):
@@ -90,10 +90,10 @@ def frames(job: Job) -> Iterator[tuple[Frame, int]]:
     raise CaptureError(f"{command[0]} gives no picture{said}; {_ADVICE[job.kind]}")
 
 
-def _i420(data: Image, size: Size) -> Picture:
+def _i420(data: Image, size: Size, full_range: bool) -> Picture:
     luma, chroma = np.split(data, [size.width * size.height])
     cb, cr = chroma.reshape(2, size.height // 2, size.width // 2)
-    return Picture(luma.reshape(size.height, size.width), (cb, cr))
+    return Picture(luma.reshape(size.height, size.width), (cb, cr), full_range)
 
 
 def _fill(data: Image, pipe: int, timeout_s: float) -> bool:

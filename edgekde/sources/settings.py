@@ -104,11 +104,11 @@ class SourceSettings(Settings):
 def _read_password(path: Path) -> str:
     try:
         with path.expanduser().open(encoding="utf-8-sig") as file:
-            password = file.read(2 * _MAX_PASSWORD_LENGTH).strip()
+            password = file.readline(_MAX_PASSWORD_LENGTH + 1).removesuffix("\n")
     except OSError as error:
         raise InputError(f"password_file {path} cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"password_file {path} is not UTF-8 text") from None
-    if not 0 < len(password) <= _MAX_PASSWORD_LENGTH or "\n" in password:
-        raise InputError(f"password_file {path} must hold one line of 1 to {_MAX_PASSWORD_LENGTH} characters")
+    if not 0 < len(password) <= _MAX_PASSWORD_LENGTH:
+        raise InputError(f"the first line of password_file {path} must hold 1 to {_MAX_PASSWORD_LENGTH} characters")
     return password

@@ -43,6 +43,7 @@ _HTTP = {
     "analyzeduration": "500000",
     "fpsprobesize": "0",
 }
+_BROKE_OFF = "the camera broke off the stream; check its power and connection"
 
 
 class _Arrival(NamedTuple):
@@ -99,9 +100,10 @@ def _receive(job: Job, container: InputContainer, alone: bool, backlog: "Backlog
                 backlog.put(_Arrival(packet, now_s, turn), now_s, packet.size, key=packet.is_keyframe, alone=alone)
         if job.kind == "http" and turn <= 1:
             raise CaptureError("the URL gives a single picture; use the camera's MJPEG or RTSP stream")
-        raise CaptureError("the camera ended the stream; check that it is still running")
+        raise CaptureError(_BROKE_OFF)
     except av.FFmpegError as error:
-        backlog.fail(_explain(job, error))
+        broke_off = job.kind != "usb" and not isinstance(error, av.ExitError)
+        backlog.fail(CaptureError(_BROKE_OFF) if broke_off else _explain(job, error))
     except Exception as error:
         backlog.fail(error)
 
@@ -129,10 +131,12 @@ def _open_url(job: Job) -> InputContainer:
         # PyAV's FFmpeg looks for the system's certificates where they lay on the machine that built it.
         options["ca_file"] = job.ca_file or ssl.get_default_verify_paths().cafile or ""
     for url in job.targets:
+        began_s = time.monotonic()
         try:
             return av.open(url, options=options, timeout=job.timeout_s, metadata_errors="replace")
         except av.FFmpegError as error:
-            fault = _explain(job, error)
+            # FFmpeg gives RTSP's silence the same error as nonsense.
+            fault = _no_answer(job) if time.monotonic() - began_s >= job.timeout_s else _explain(job, error)
             if not fault.login_refused:
                 break
     raise fault
@@ -140,6 +144,10 @@ def _open_url(job: Job) -> InputContainer:
 
 def _uses_tls(job: Job) -> bool:
     return job.targets[0].startswith(("rtsps:", "https:"))
+
+
+def _no_answer(job: Job) -> CaptureError:
+    return CaptureError(f"no answer for {job.timeout_s:g} s; check the camera's power, connection and address")
 
 
 def _explain(job: Job, error: av.FFmpegError) -> CaptureError:
@@ -152,7 +160,7 @@ def _explain(job: Job, error: av.FFmpegError) -> CaptureError:
     if isinstance(error, av.error.HTTPError):
         return CaptureError("the camera refused the request; check the URL, and how many viewers the camera allows")
     if isinstance(error, av.ExitError) or error.errno == errno.ETIMEDOUT:
-        return CaptureError(f"no answer for {job.timeout_s:g} s; check the camera's power, connection and address")
+        return _no_answer(job)
     if error.errno == errno.ECONNREFUSED:
         return CaptureError("the connection was refused; check the port, and that the camera's stream is switched on")
     if error.errno in (errno.EHOSTUNREACH, errno.ENETUNREACH):
@@ -160,7 +168,9 @@ def _explain(job: Job, error: av.FFmpegError) -> CaptureError:
     if error.errno in (errno.ECONNRESET, errno.EPIPE) or isinstance(error, av.EOFError):
         return CaptureError("the camera closed the connection; check that it is running, and the port")
     if error.errno != errno.EIO:
-        return CaptureError(f"what answers is not a stream that can be read over {job.kind.upper()}; check the URL")
+        if job.kind == "rtsp":
+            return CaptureError("what answers is not a stream of RTSP over TCP; check the port and the path")
+        return CaptureError("the URL is not a stream, but a page, a playlist or a single picture; use MJPEG or RTSP")
     # FFmpeg reports all of these alike.
     if not _resolves(job.targets[0]):
         return CaptureError("the camera's host name is unknown; check its spelling, or use its IP address")

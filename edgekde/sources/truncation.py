@@ -21,6 +21,9 @@ def is_cut_short(path: Path) -> bool:
         return True
     if head.startswith(_MATROSKA):
         return _segment_overruns(head, size)
+    if head.startswith(b"FLV"):
+        stated = head.partition(b"filesize\0")[2][:8]
+        return len(stated) == 8 and struct.unpack(">d", stated)[0] > size
     return len(head) > 376 and head[:377:188] == 3 * _TS_SYNC and size % 188 != 0
 
 

@@ -3,7 +3,8 @@
 import os
 import stat
 import struct
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -11,6 +12,7 @@ from av.container import InputContainer
 from av.sidedata.sidedata import SideDataContainer
 
 from edgekde.sources.decoding import DECODER_LIMITS, Converter, Decoder
+from edgekde.sources.demuxing import Demuxer
 from edgekde.sources.geometry import Geometry
 from edgekde.sources.truncation import is_cut_short
 from edgekde.types import Frame, InputError, Picture
@@ -24,12 +26,13 @@ _VIDEO_FORMATS = (
     "h264,hevc,obu,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe"
 )
 _IMAGE_FORMATS = "jpeg_pipe,mjpeg,png_pipe,bmp_pipe,tiff_pipe,webp_pipe,pgm_pipe,ppm_pipe"
+_OPTIONS = {"protocol_whitelist": "file", **DECODER_LIMITS}
 # Each decoding thread holds pictures of its own, and boards have no more cores than this.
 _MAX_THREADS = 4
 _USUAL_FPS = 25.0
 
 
-def _open(path: Path, formats: str, noun: str) -> InputContainer:
+def _open(path: Path, formats: str, noun: str, **options: str) -> InputContainer:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -40,7 +43,7 @@ def _open(path: Path, formats: str, noun: str) -> InputContainer:
             # FFmpeg gets a descriptor's name: it would read `a:b.mp4` as a protocol and `%d.png` as a pattern.
             container = av.open(
                 f"/dev/fd/{file.fileno()}",
-                options={"protocol_whitelist": "file", "format_whitelist": formats, **DECODER_LIMITS},
+                options={"format_whitelist": formats, **_OPTIONS, **options},
                 metadata_errors="replace",
             )
     except FileNotFoundError:
@@ -57,7 +60,7 @@ def _open(path: Path, formats: str, noun: str) -> InputContainer:
 def _upright(frame: av.VideoFrame) -> Geometry:
     """Phones store the picture as the sensor saw it, with a matrix that says how to show it."""
     # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the next collection.
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return Geometry()
     a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
@@ -119,45 +122,49 @@ class VideoFile:
         except InputError as error:
             self._container.close()
             raise InputError(f"{path}: {error}") from None
-        rates = (self._stream.average_rate, self._stream.guessed_rate)
+        rates = [self._stream.average_rate, self._stream.guessed_rate]
+        if self._container.format.name in ("h264", "hevc", "m4v", "mpegvideo"):
+            # FFmpeg says 25 of any bare stream, such as rpicam-vid records. The encoder's own word is better.
+            rates.insert(0, self._stream.codec_context.framerate)
         self.fps = next((float(rate) for rate in rates if rate and 0.001 <= rate <= 1000), _USUAL_FPS)
         duration_s = max(self._container.duration or 0, 0) / av.time_base
         self.frame_count: int | None = self._stream.frames or round(duration_s * self.fps) or None
-        self._lost_packets = False
+        self._demuxer = Demuxer(self._container, self._stream, self.fps)
 
     def frames(self, geometry: Geometry) -> Generator[Frame, None, None]:
         stream, converter, upright = self._stream, Converter(), None
         tick_s = float(stream.time_base or 0)
-        clock = Clock(None if stream.start_time is None else stream.start_time * tick_s, 1 / self.fps)
+        # An AVI has decoding times only. The presentation times that FFmpeg makes up for it are out of order.
+        by_dts = self._container.format.name == "avi"
+        clock = Clock(None if by_dts or stream.start_time is None else stream.start_time * tick_s, 1 / self.fps)
         damage_s = None
         try:
-            for packet in self._packets():
+            for packet in chain(self._demuxer.packets(), [None]):
                 for frame in self._decoder.decode(packet):
-                    if damage_s is None and (self._decoder.faults or self._lost_packets):
+                    if damage_s is None and (self._decoder.faults or self._demuxer.lost_packets):
                         damage_s = clock.latest_s or 0.0
                     upright = upright or _upright(frame)
                     picture = geometry.apply(upright.apply(converter.picture(frame)))
-                    yield Frame(picture, clock.time_s(None if frame.pts is None else frame.pts * tick_s), picture.size)
+                    ticks = frame.dts if by_dts else frame.pts
+                    yield Frame(picture, clock.time_s(None if ticks is None else ticks * tick_s), picture.size)
         except InputError as error:
             raise InputError(f"{self._path}: {error}") from None
         except av.FFmpegError:
-            self._lost_packets = True
+            self._demuxer.lost_packets = True
         if clock.latest_s is None:
             raise InputError(f"{self._path} holds no picture that can be decoded; it is damaged, or too large")
         if is_cut_short(self._path):
             raise InputError(f"{self._path} is cut short; it was read up to {clock.latest_s:.1f} s")
-        if self._decoder.faults or self._lost_packets:
+        if self._decoder.faults or self._demuxer.lost_packets or self._index_is_short():
             at_s = clock.latest_s if damage_s is None else damage_s
             raise InputError(f"{self._path} is damaged, first at {at_s:.1f} s; the damaged frames were left out")
 
-    def _packets(self) -> "Iterator[av.Packet[av.VideoStream] | None]":
-        try:
-            for packet in self._container.demux(self._stream):
-                if packet.size:
-                    yield packet
-        except av.FFmpegError:
-            self._lost_packets = True
-        yield None
+    def _index_is_short(self) -> bool:
+        """An MP4 lists fewer frames than it states if its index is damaged, but also if an edit list trims it."""
+        if "mp4" not in self._container.format.name or len(self._stream.index_entries) >= self._stream.frames:
+            return False
+        with _open(self._path, _VIDEO_FORMATS, "a video", ignore_editlist="1") as untrimmed:
+            return len(untrimmed.streams[self._stream.index].index_entries) < self._stream.frames
 
     def close(self) -> None:
         self._container.close()

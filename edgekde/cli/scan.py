@@ -1,0 +1,135 @@
+"""`edgekde scan`: the daemon's pipeline over a recording, as fast as it goes."""
+
+import argparse
+import json
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from edgekde.config import load_camera
+from edgekde.outputs.overlay import VideoWriter, annotate, draw_label
+from edgekde.pipeline import Step, steps
+from edgekde.sources import Recording
+from edgekde.sources.folders import FOLDER_FPS
+from edgekde.types import Frame, Image, InputError
+from edgekde.types.events import Event
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a video file, or a folder of numbered images")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each event, as it ends")
+    parser.add_argument("-c", "--config", type=Path, metavar="FILE", help="take a camera's settings from this file")
+    parser.add_argument("--camera", metavar="NAME", help="which camera of the config, if it has several")
+    parser.add_argument("--fps", type=float, metavar="N", help=f"the rate of a folder's images (default: {FOLDER_FPS})")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="VIDEO", help="write an .mp4, .mkv or .mov with the mask and boxes drawn"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="let --output replace a file, other than the input")
+
+
+def run(args: argparse.Namespace) -> int:
+    # A folder named 0 or 2024 is a folder here, not a camera's index.
+    camera = load_camera(args.config, args.camera, f"./{args.file}" if args.file.isdecimal() else args.file)
+    events: list[Event] = []
+    damage: list[InputError] = []
+    length_s = None
+    with ExitStack() as stack:
+        recording = stack.enter_context(Recording(camera, FOLDER_FPS if args.fps is None else args.fps))
+        source = Path(camera.address.target)
+        if args.fps is not None and not source.is_dir():
+            print("edgekde: --fps is for image folders; a video's own times are used", file=sys.stderr)
+        video = None
+        if args.output:
+            _check_output(args.output, source, args.overwrite)
+            video = stack.enter_context(VideoWriter(args.output, recording.fps))
+        frames = stack.enter_context(closing(_until_damage(recording, damage)))
+        drawn = None
+        for step in steps(frames, camera):
+            length_s = step.frame.timestamp_s
+            if video and step.frame is not drawn:
+                video.write(_draw(step), length_s)
+                drawn = step.frame
+            for event in step.finished:
+                if args.json:
+                    print(_json_line(event), flush=True)
+                else:
+                    events.append(event)
+        if video:
+            video.finish()
+    if not args.json and length_s is not None:
+        _print_table(events, length_s + 1 / recording.fps, whole=not damage)
+    if damage:
+        raise damage[0]
+    return 0
+
+
+def _check_output(output: Path, source: Path, overwrite: bool) -> None:
+    try:
+        if not output.exists():
+            return
+        is_input = output.samefile(source)
+    except OSError as error:
+        raise InputError(f"{output} cannot be written: {error.strerror}") from None
+    if is_input:
+        raise InputError(f"{output} is the input; give --output another name")
+    if not overwrite:
+        raise InputError(f"{output} exists; give --output another name, or add --overwrite")
+
+
+def _until_damage(recording: Recording, damage: list[InputError]) -> Generator[Frame, None, None]:
+    """Ends in place of raising, so that an event still open at the damage is reported before the error is."""
+    try:
+        yield from _with_progress(recording) if sys.stderr.isatty() else recording
+    except InputError as error:
+        damage.append(error)
+
+
+def _with_progress(recording: Recording) -> Iterator[Frame]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "frames", progress.TimeRemainingColumn())
+    # Lines for the same terminal must pass above the bar; lines for a pipe must be left alone.
+    console = Console(stderr=True, soft_wrap=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("", total=recording.frame_count)
+        for frame in recording:
+            yield frame
+            bar.advance(task)
+
+
+def _draw(step: Step) -> Image:
+    image = annotate(step.frame.picture, step.mask, step.observation)
+    if step.event:
+        draw_label(image, "motion ON")
+    return image
+
+
+def _json_line(event: Event) -> str:
+    times = {name: round(getattr(event, name), 6) for name in ("start", "end", "announced")}
+    return json.dumps({**times, "extent": event.extent, "peak_area": round(event.peak_area, 6), "size": event.size})
+
+
+def clock_time(time_s: float) -> str:
+    """As a player shows it: 1:02.5, or 1:01:02.5."""
+    minutes, tenths = divmod(round(time_s * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return (f"{hours}:{minutes:02}" if hours else str(minutes)) + f":{tenths / 10:04.1f}"
+
+
+def _print_table(events: list[Event], length_s: float, whole: bool) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    if events:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+        for heading in ("Event", "Start", "End", "Length", "Peak area", "Extent (x1, y1, x2, y2)"):
+            table.add_column(heading, justify="right", overflow="fold")
+        for number, event in enumerate(events, 1):
+            times = (clock_time(event.start), clock_time(event.end), f"{event.duration_s:.1f} s")
+            table.add_row(str(number), *times, f"{event.peak_area:.1%}", ", ".join(map(str, event.extent)))
+        Console().print(table)
+    count = {0: "No events", 1: "1 event"}.get(len(events), f"{len(events)} events")
+    print(f"{count} in {clock_time(length_s)}" + ("." if whole else ", not counting what could not be read."))

@@ -1,0 +1,78 @@
+"""A file's video packets, and whether any went missing. FFmpeg steps over damage in some containers without a word."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+# More than the headers that stand between two packets of Matroska or FLV.
+_MAX_FRAMING_BYTES = 128
+# More than the tags that follow the last packet, beside an index entry for each key frame.
+_MAX_TAG_BYTES = 2048
+_AVI_CHUNK_HEADER_BYTES = 8
+
+Packets = Iterator["av.Packet[Any]"]
+
+
+class Demuxer:
+    def __init__(self, container: InputContainer, stream: av.VideoStream, fps: float) -> None:
+        self._container = container
+        self._stream = stream
+        self._frame_s = 1 / fps
+        self.lost_packets = False
+
+    def packets(self) -> Packets:
+        watchers = {"matroska": self._contiguous, "flv": self._contiguous, "avi": self._avi}
+        watcher = watchers.get(self._container.format.name.partition(",")[0])
+        return watcher() if watcher else self._demux(self._stream)
+
+    def _demux(self, *streams: av.VideoStream) -> Packets:
+        try:
+            for packet in self._container.demux(*streams):
+                if packet.size:
+                    yield packet
+                elif packet.pos is None:
+                    # PyAV ends with an empty packet for each stream, and may fail on one that began mid-file.
+                    return
+        except av.FFmpegError:
+            self.lost_packets = True
+
+    def _contiguous(self) -> Packets:
+        """Loss steps over bytes and time at once. Either alone is normal: padding, or a camera at rest."""
+        position, end, stepped_over_bytes = None, 0, False
+        latest, frame = self._stream.start_time or 0, self._frame_s / (self._stream.time_base or 1)
+        reached_s, key_frames = 0.0, 0
+        for packet in self._demux():
+            # Laced packets share one position.
+            if packet.pos is not None and packet.pos != position:
+                stepped_over_bytes |= position is not None and packet.pos - end > _MAX_FRAMING_BYTES
+                position = end = packet.pos
+            end += packet.size
+            reached_s = max(reached_s, float(((packet.pts or 0) + (packet.duration or 0)) * (packet.time_base or 0)))
+            if packet.stream is self._stream:
+                if packet.pts is not None:
+                    # With B-frames, presentation times leap ahead in any case.
+                    leap = 1.5 if packet.pts == packet.dts or packet.is_keyframe else 17
+                    self.lost_packets |= stepped_over_bytes and packet.pts - latest > leap * frame
+                    latest, stepped_over_bytes = max(latest, packet.pts), False
+                key_frames += packet.is_keyframe
+                yield packet
+        missing_s = (self._container.duration or 0) / av.time_base - reached_s
+        has_index = self._container.format.name != "flv"
+        trailer_bytes = _MAX_TAG_BYTES + _MAX_FRAMING_BYTES * key_frames if has_index else _MAX_FRAMING_BYTES
+        self.lost_packets |= missing_s > self._frame_s / 2 and (self._container.size or 0) - end > trailer_bytes
+
+    def _avi(self) -> Packets:
+        """An AVI's times are a count of its packets, so those after a loss are put right from the index."""
+        index = self._stream.index_entries
+        indexed, cursor, lost = len(index), 0, 0
+        for packet in self._demux(self._stream):
+            while cursor < indexed and index[cursor].pos < (packet.pos or 0):
+                lost += index[cursor].pos + _AVI_CHUNK_HEADER_BYTES < (packet.pos or 0) and index[cursor].size > 0
+                cursor += 1
+            if lost:
+                self.lost_packets = True
+                packet.pts, packet.dts = (None if time is None else time + lost for time in (packet.pts, packet.dts))
+            yield packet
+        self.lost_packets |= cursor < indexed

@@ -1,0 +1,99 @@
+"""A real RTSP camera on loopback, which can be frozen, killed and brought back."""
+
+import pickle
+import signal
+import socket
+import subprocess
+from fractions import Fraction
+from pathlib import Path
+from urllib.parse import quote
+
+import av
+
+from tests.support.videos import encoder_options
+
+SYSTEM_PYTHON = "/usr/bin/python3"
+
+
+def reserve_port():
+    """A bound socket that never listens: a server can share its port, and no other test is handed it meanwhile."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder
+
+
+def _encode(video, codec, gop_s):
+    name = {"h264": "libx264", "h265": "libx265"}[codec]
+    with av.open(str(video)) as container:
+        stream = container.streams.video[0]
+        fps = stream.average_rate
+        encoder = av.CodecContext.create(name, "w")
+        encoder.width, encoder.height, encoder.pix_fmt = stream.width, stream.height, "yuv420p"
+        encoder.time_base, encoder.framerate = 1 / Fraction(fps), fps
+        encoder.options = encoder_options(name, max(1, round(fps * gop_s)))
+        packets = []
+        for index, frame in enumerate(container.decode(stream)):
+            frame.pts, frame.time_base, frame.pict_type = index, encoder.time_base, 0
+            packets += encoder.encode(frame)
+        return [bytes(packet) for packet in packets + encoder.encode()], float(fps)
+
+
+class RtspServer:
+    """Loops `video` at its own speed. Each connection starts at the video's first frame.
+
+    `with RtspServer(video) as camera:` starts it, and `camera.url` is its address, with the login if there is one.
+    `packets` holds one encoded picture each, and may be tampered with before a start. `certificate` is a PEM file
+    with a key, for rtsps.
+    """
+
+    def __init__(self, video, codec="h264", username="admin", password=None, digest=True, gop_s=1, certificate=None):
+        self.packets, self.fps = _encode(video, codec, gop_s)
+        self.username, self.password = username, password
+        self._plan = {"codec": codec, "digest": digest, "certificate": certificate and str(certificate)}
+        self._holder = reserve_port()
+        self.port = self._holder.getsockname()[1]
+        self._process = None
+
+    @property
+    def url(self):
+        login = "" if self.password is None else f"{self.username}:{quote(self.password, safe='')}@"
+        return f"{'rtsps' if self._plan['certificate'] else 'rtsp'}://{login}127.0.0.1:{self.port}/stream"
+
+    def start(self):
+        """Returns once the server listens."""
+        script = Path(__file__).with_name("rtsp_server.py")
+        self._process = subprocess.Popen([SYSTEM_PYTHON, "-I", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        names = ("packets", "fps", "port", "username", "password")
+        pickle.dump(self._plan | {name: getattr(self, name) for name in names}, self._process.stdin, protocol=4)
+        self._process.stdin.flush()
+        if not self._process.stdout.readline():
+            raise RuntimeError("the RTSP server did not start; install the packages in tools/debian-packages.txt")
+        return self
+
+    def freeze(self):
+        """Connections stay open, and new ones are accepted, but nothing is sent."""
+        self._process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self._process.send_signal(signal.SIGCONT)
+
+    def kill(self):
+        if self._process:
+            with self._process:
+                self._process.kill()
+            self._process = None
+
+    def restart(self):
+        self.kill()
+        self.start()
+
+    def close(self):
+        self.kill()
+        self._holder.close()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.close()
