@@ -27,13 +27,15 @@ def stored(daemon):
 def test_a_clean_stop_mid_event(broker, daemon, pacing_video):
     subscriber = broker.subscribe()
     daemon.configure(broker, {"door": {"source": pacing_video}}).start()
+    subscriber.wait_for(AVAILABLE, "online")
+    state = {path: path.stat().st_mtime_ns for path in daemon.state_dir.rglob("*")}
     subscriber.wait_for(MOTION, "ON")
     daemon.stop()
     assert subscriber.wait_for(AVAILABLE, "offline") == subscriber.messages[-1]
     assert_whole(subscriber.events())
     assert subscriber.events()[-1]["reason"] == "stopped"
     assert broker.retained() == AT_REST
-    assert not list(daemon.state_dir.rglob("*.sqlite*"))
+    assert {path: path.stat().st_mtime_ns for path in daemon.state_dir.rglob("*")} == state
 
 
 def test_after_a_kill_mid_event_no_subscriber_believes_on(broker, daemon, pacing_video, quiet_video):

@@ -1,7 +1,10 @@
 import socket
 import threading
 
+from edgekde.outputs.broker import BrokerSettings
 from edgekde.outputs.connection import connect
+from edgekde.outputs.link import Link
+from edgekde.outputs.topics import Topics
 from tests.support.waiting import wait_until
 
 AVAILABLE = "edgekde/test/available"
@@ -76,6 +79,20 @@ def test_events_of_an_outage_arrive_in_order(stopped_broker, link, outbox):
     subscriber.wait_for(EVENTS, "99")
     assert subscriber.texts(EVENTS) == [str(number) for number in range(100)]
     wait_until(lambda: len(outbox) == 0)
+
+
+def test_a_broker_that_falls_silent_is_given_up_and_found_again(broker, outbox, caplog):
+    settings = BrokerSettings.model_construct(host="127.0.0.1", port=broker.port, keepalive_s=1)
+    subscriber, link = broker.subscribe(), Link(settings, Topics("edgekde/test"), outbox)
+    link.start()
+    subscriber.wait_for(AVAILABLE, "online")
+    broker.freeze()
+    link.deliver(EVENTS, "unanswered")
+    wait_until(lambda: "lost the broker" in caplog.text)
+    broker.thaw()
+    subscriber.wait_for(EVENTS, "unanswered")
+    wait_until(lambda: len(outbox) == 0 and broker.retained() == {AVAILABLE: "online"})
+    link.close(1)
 
 
 def test_events_from_many_threads_keep_each_threads_order(broker, link):
