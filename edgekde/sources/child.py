@@ -6,12 +6,12 @@ import signal
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from edgekde.sources import programs, wire
-from edgekde.sources.wire import CaptureError, Job
-from edgekde.types import Frame, InputError
+from edgekde.sources import wire
+from edgekde.sources.wire import CaptureError, Job, Parcel
+from edgekde.types import InputError
 
 
 def main() -> None:
@@ -22,11 +22,12 @@ def main() -> None:
     link = socket.socket(fileno=0)
     link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 18)
     job = wire.receive_job(link)
-    threading.Thread(target=_end_with_daemon, args=(link,)).start()
+    at_end = ExitStack()
+    threading.Thread(target=_end_with_daemon, args=(link, at_end)).start()
     error = None
     try:
-        for frame, drops in _frames(job):
-            wire.send_frame(link, frame, drops)
+        for parcel in _parcels(job, at_end):
+            wire.send_parcel(link, parcel)
     except CaptureError as fault:
         error = fault
     except InputError as fault:
@@ -38,24 +39,26 @@ def main() -> None:
         wire.send_end(link, error)
 
 
-def _end_with_daemon(link: socket.socket) -> None:
+def _end_with_daemon(link: socket.socket, at_end: ExitStack) -> None:
     with suppress(OSError):
         link.recv(1)
-    programs.stop_all()
+    at_end.close()
     os._exit(0)
 
 
-def _frames(job: Job) -> Iterator[tuple[Frame, int]]:
-    """Imports are local, so that a board's own camera does without PyAV."""
+def _parcels(job: Job, at_end: ExitStack) -> Iterator[Parcel]:
+    """Imports are local, so that each kind of camera pays for its own libraries alone."""
     if job.kind in ("rpicam", "jetson"):
-        return programs.frames(job)
+        from edgekde.sources import programs
+
+        return map(Parcel.of, programs.frames(job, at_end))
     if job.kind == "file":
         from edgekde.sources.folders import ImageFolder
         from edgekde.sources.videos import VideoFile
 
         path = Path(job.targets[0])
         reader = ImageFolder(path) if path.is_dir() else VideoFile(path)
-        return ((frame, 0) for frame in reader.frames(job.geometry))
+        return map(Parcel.of, reader.frames(job.geometry))
     from edgekde.sources import streams
 
-    return streams.frames(job)
+    return streams.parcels(job)

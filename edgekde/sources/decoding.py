@@ -1,10 +1,9 @@
 """From packets to pictures, for files and cameras alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import av
-import numpy as np
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
@@ -78,7 +77,12 @@ class Converter:
         self._reformatter = VideoReformatter()
 
     def picture(self, frame: av.VideoFrame, size: Size | None = None) -> Picture:
-        """With `size`, the picture is scaled to it, in 4:2:0."""
+        planes, full_range = self.planes(frame, size)
+        luma, *chroma = map(_view, planes)
+        return Picture(luma, (chroma[0], chroma[1]) if chroma else None, full_range)
+
+    def planes(self, frame: av.VideoFrame, size: Size | None = None) -> tuple[Sequence[VideoPlane], bool]:
+        """Luma and any chroma, and whether their range is full. With `size`, they are scaled to it, in 4:2:0."""
         check_size(frame.width, frame.height)
         layout = frame.format
         rgb = layout.is_rgb or layout.has_palette
@@ -99,11 +103,13 @@ class Converter:
                 dst_colorspace=Colorspace.ITU601 if rgb else None,
                 threads=1,
             )
-        planes = frame.planes
-        return Picture(_view(planes[0]), None if grey else (_view(planes[1]), _view(planes[2])), full_range)
+        return frame.planes[: 1 if grey else 3], full_range
 
 
 def _view(plane: VideoPlane) -> Image:
+    # NumPy would be a quarter of a camera's memory, and most cameras never come this way.
+    import numpy as np
+
     rows: Image = np.asarray(plane).reshape(plane.height, -1)[:, : plane.width]
     # Some codecs store the bottom row first.
     return rows if plane.line_size > 0 else rows[::-1]

@@ -2,8 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from edgekde.types import Box, Image, Picture, Size
 
 Flip = Literal["none", "horizontal", "vertical"]
@@ -35,8 +33,10 @@ class Geometry(NamedTuple):
         return Picture(cut(luma), chroma, picture.full_range)
 
     def _turn(self, plane: Image) -> Image:
-        plane = np.rot90(plane, -self.rotate // 90)
-        return plane if self.flip == "none" else np.flip(plane, 1 if self.flip == "horizontal" else 0)
+        turned = plane.T if self.rotate % 180 else plane
+        upside_down = (self.rotate in (180, 270)) != (self.flip == "vertical")
+        mirrored = (self.rotate in (90, 180)) != (self.flip == "horizontal")
+        return turned[:: -1 if upside_down else 1, :: -1 if mirrored else 1]
 
     def _edges(self, size: Size) -> tuple[int, int, int, int]:
         left, top, right, bottom = Box(*(self.crop or (0, 0, 1, 1))).xyxy(size)

@@ -7,9 +7,11 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import numpy as np
+
 from edgekde.sources import wire
-from edgekde.sources.wire import CaptureError, Job
-from edgekde.types import Frame
+from edgekde.sources.wire import CaptureError, Job, Parcel
+from edgekde.types import Frame, Picture
 
 # Time for a camera program to release its camera.
 _GRACE_S = 1.0
@@ -22,6 +24,12 @@ def _environment() -> dict[str, str]:
     kept = {k: v for k, v in os.environ.items() if not k.upper().startswith("EDGEKDE_") and k.lower() != "http_proxy"}
     # Idle BLAS threads and a heap for each thread would cost megabytes for every camera.
     return kept | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
+
+
+def _unpack(parcel: Parcel) -> Frame:
+    luma, *chroma = (np.asarray(rows).reshape(height, -1)[:, :width] for rows, width, height in parcel.planes)
+    picture = Picture(luma, (chroma[0], chroma[1]) if chroma else None, parcel.full_range)
+    return Frame(picture, parcel.timestamp_s, parcel.source_size)
 
 
 class CaptureProcess:
@@ -49,10 +57,11 @@ class CaptureProcess:
                 raise
 
     def receive(self, timeout_s: float) -> tuple[Frame, int] | None:
-        """As `wire.receive_frame`, with a hang or a crash raised as CaptureError too."""
+        """A frame and the drops before it, or None at the end of a file. A fault, hang or crash raises CaptureError."""
         self._link.settimeout(timeout_s)
         try:
-            return wire.receive_frame(self._link)
+            parcel = wire.receive_parcel(self._link)
+            return None if parcel is None else (_unpack(parcel), parcel.drops)
         except TimeoutError:
             raise CaptureError(f"no picture for {timeout_s:g} s; check the camera's power and connection") from None
         except (EOFError, OSError, ValueError):

@@ -10,7 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import numpy as np
 
@@ -28,8 +28,6 @@ _ADVICE = {
     "rpicam": "check the cable, and that `rpicam-hello --list-cameras` shows the camera and nothing else uses it",
     "jetson": "check the cable, and that nvargus-daemon runs",
 }
-
-_running: list["subprocess.Popen[bytes]"] = []
 
 
 def unpadded_size(kind: str, wanted: Size) -> Size:
@@ -55,7 +53,7 @@ def _command(job: Job, size: Size, pipe: int) -> list[str]:
     ).split()
 
 
-def frames(job: Job) -> Iterator[tuple[Frame, int]]:
+def frames(job: Job, at_end: ExitStack) -> Iterator[Frame]:
     size = unpadded_size(job.kind, job.resolution or DEFAULT_SIZE)
     ours, theirs = os.pipe()
     with suppress(OSError):
@@ -72,7 +70,7 @@ def frames(job: Job) -> Iterator[tuple[Frame, int]]:
         )
     except OSError as error:
         raise CaptureError(f"{command[0]} cannot be run: {error.strerror}; install {_PACKAGES[job.kind]}") from None
-    _running.append(program)
+    at_end.callback(_stop, program)
     os.close(theirs)
     complaints: deque[str] = deque(maxlen=1)
     listener = threading.Thread(target=_keep_complaints, args=(program, complaints), daemon=True)
@@ -84,7 +82,7 @@ def frames(job: Job) -> Iterator[tuple[Frame, int]]:
     while _fill(data, ours, job.timeout_s + _START_S):
         now_s = time.monotonic()
         if rate.admits(now_s):
-            yield Frame(picture, now_s, picture.size), 0
+            yield Frame(picture, now_s, picture.size)
     listener.join(0.5)
     said = f" ({complaints[0]})" if complaints else ""
     raise CaptureError(f"{command[0]} gives no picture{said}; {_ADVICE[job.kind]}")
@@ -114,11 +112,10 @@ def _keep_complaints(program: "subprocess.Popen[bytes]", complaints: deque[str])
             complaints.append("".join(filter(str.isprintable, text))[:200])
 
 
-def stop_all() -> None:
+def _stop(program: "subprocess.Popen[bytes]") -> None:
     """Asks first: a Jetson's camera daemon can hang when its client is killed."""
-    for program in _running:
-        program.send_signal(signal.SIGINT)
-        with suppress(subprocess.TimeoutExpired):
-            program.wait(0.7)
-        program.kill()
-        program.wait()
+    program.send_signal(signal.SIGINT)
+    with suppress(subprocess.TimeoutExpired):
+        program.wait(0.7)
+    program.kill()
+    program.wait()

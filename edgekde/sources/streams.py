@@ -16,14 +16,14 @@ from edgekde.sources import usb
 from edgekde.sources.decoding import DECODER_LIMITS, Converter, Decoder
 from edgekde.sources.geometry import Geometry
 from edgekde.sources.pacing import Backlog, RateLimit
-from edgekde.sources.wire import CaptureError, Job
+from edgekde.sources.wire import CaptureError, Job, Parcel, Plane
 from edgekde.types import Frame, Size
 
 # Enough for detection, snapshots and a preview, and cheap to pass between processes.
 LONG_SIDE = 640
 _USB_SIZE = Size(640, 480)
-# Above full HD, one core of a board cannot keep up.
-_ONE_THREAD_PIXELS = 1920 * 1088
+# Further threads cost memory and a frame of delay each, so only pictures too large for one core get them.
+_ONE_THREAD_PIXELS = 1280 * 960
 
 # The codec is known at once. Studying the stream further would only delay the first picture.
 _QUICK_START = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
@@ -54,7 +54,7 @@ class _Arrival(NamedTuple):
     turn: int
 
 
-def frames(job: Job) -> Iterator[tuple[Frame, int]]:
+def parcels(job: Job) -> Iterator[Parcel]:
     """Frames at the job's rate, each with the number of due frames that were lost since the one before."""
     container = _open_usb(job) if job.kind == "usb" else _open_url(job)
     if not container.streams.video:
@@ -73,13 +73,21 @@ def frames(job: Job) -> Iterator[tuple[Frame, int]]:
         for decoded in decoder.decode(packet):
             if turn == sent_turn:
                 continue
-            size = Size(decoded.width, decoded.height)
-            picture = job.geometry.apply(converter.picture(decoded, sent_size(size, job.geometry)))
-            yield Frame(picture, arrival_s, job.geometry.size(size)), 0 if sent_turn is None else turn - sent_turn - 1
-            sent_turn = turn
+            drops, sent_turn = 0 if sent_turn is None else turn - sent_turn - 1, turn
+            yield _pack(decoded, converter, job.geometry, arrival_s, drops)
 
 
-def sent_size(size: Size, geometry: Geometry) -> Size:
+def _pack(decoded: av.VideoFrame, converter: Converter, geometry: Geometry, time_s: float, drops: int) -> Parcel:
+    size = Size(decoded.width, decoded.height)
+    if geometry != Geometry():
+        picture = geometry.apply(converter.picture(decoded, _sent_size(size, geometry)))
+        return Parcel.of(Frame(picture, time_s, geometry.size(size)), drops)
+    planes, full_range = converter.planes(decoded, _sent_size(size, geometry))
+    rows = [Plane(memoryview(plane), plane.width, plane.height) for plane in planes]
+    return Parcel(rows, full_range, time_s, size, drops)
+
+
+def _sent_size(size: Size, geometry: Geometry) -> Size:
     """The size to scale to, so that what is left after cropping has a long side of at most about LONG_SIDE."""
     scale = LONG_SIDE / max(geometry.size(size))
     if scale >= 1:

@@ -59,8 +59,12 @@ def _open(path: Path, formats: str, noun: str, **options: str) -> InputContainer
 
 def _upright(frame: av.VideoFrame) -> Geometry:
     """Phones store the picture as the sensor saw it, with a matrix that says how to show it."""
-    # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the next collection.
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
+    try:
+        # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the next collection.
+        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
+    except ValueError:
+        # PyAV 17, the last for Python 3.10, refuses all side data beside EXIF. It still tells the angle.
+        return Geometry(-90 * round(frame.rotation / 90) % 360)
     if matrix is None:
         return Geometry()
     a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))

@@ -4,13 +4,11 @@ import json
 import socket
 import struct
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from edgekde.sources.address import Kind
 from edgekde.sources.geometry import Geometry
-from edgekde.types import Frame, Image, Picture, Size, check_size
+from edgekde.types import Frame, Size
 
 _LENGTH = struct.Struct("=H")
 
@@ -27,6 +25,30 @@ class Job:
     timeout_s: float
     tls_verify: bool
     ca_file: str | None
+
+
+class Plane(NamedTuple):
+    """`rows` may be padded."""
+
+    rows: memoryview
+    width: int
+    height: int
+
+
+class Parcel(NamedTuple):
+    """A Frame as plain bytes, which needs no NumPy, and how many frames were dropped since the one before."""
+
+    planes: list[Plane]
+    full_range: bool
+    timestamp_s: float
+    source_size: Size
+    drops: int
+
+    @classmethod
+    def of(cls, frame: Frame, drops: int = 0) -> "Parcel":
+        images = (frame.picture.luma, *(frame.picture.chroma or ()))
+        planes = [Plane(image.copy().ravel().data, image.shape[1], image.shape[0]) for image in images]
+        return cls(planes, frame.picture.full_range, frame.timestamp_s, frame.source_size, drops)
 
 
 class CaptureError(Exception):
@@ -46,29 +68,27 @@ def receive_job(link: socket.socket) -> Job:
     return Job(**job | {"geometry": Geometry(*job["geometry"]), "resolution": _size(job["resolution"])})
 
 
-def send_frame(link: socket.socket, frame: Frame, drops: int = 0) -> None:
-    planes = (frame.picture.luma, *(frame.picture.chroma or ()))
-    shapes = [plane.shape for plane in planes]
-    _send(link, {"frame": [shapes, frame.picture.full_range, frame.timestamp_s, frame.source_size, drops]})
-    for plane in planes:
-        link.sendall(np.ascontiguousarray(plane).data)
+def send_parcel(link: socket.socket, parcel: Parcel) -> None:
+    shapes = [(plane.width, plane.height, len(plane.rows)) for plane in parcel.planes]
+    _send(link, {"parcel": [shapes, *parcel[1:]]})
+    for plane in parcel.planes:
+        link.sendall(plane.rows)
 
 
 def send_end(link: socket.socket, error: CaptureError | None) -> None:
     _send(link, {"error": [str(error)[:4000], error.login_refused]} if error else {})
 
 
-def receive_frame(link: socket.socket) -> tuple[Frame, int] | None:
-    """A frame and the drops since the one before, or None at the end of a file. Raises CaptureError or EOFError."""
+def receive_parcel(link: socket.socket) -> Parcel | None:
+    """None at the end of a file. Raises CaptureError, or EOFError if the process has gone."""
     message = _receive(link)
     if "error" in message:
         raise CaptureError(message["error"][0], login_refused=message["error"][1])
-    if "frame" not in message:
+    if "parcel" not in message:
         return None
-    shapes, full_range, timestamp_s, source_size, drops = message["frame"]
-    luma, *chroma = (_receive_plane(link, check_size(width, height)) for height, width in shapes)
-    picture = Picture(luma, (chroma[0], chroma[1]) if chroma else None, full_range)
-    return Frame(picture, timestamp_s, Size(*source_size)), drops
+    shapes, full_range, timestamp_s, source_size, drops = message["parcel"]
+    planes = [Plane(memoryview(_read(link, length)), width, height) for width, height, length in shapes]
+    return Parcel(planes, full_range, timestamp_s, Size(*source_size), drops)
 
 
 def _size(sides: list[int] | None) -> Size | None:
@@ -83,10 +103,6 @@ def _send(link: socket.socket, message: dict[str, Any]) -> None:
 def _receive(link: socket.socket) -> Any:
     (length,) = _LENGTH.unpack(_read(link, _LENGTH.size))
     return json.loads(_read(link, length))
-
-
-def _receive_plane(link: socket.socket, size: Size) -> Image:
-    return np.frombuffer(_read(link, size.width * size.height), np.uint8).reshape(size.height, size.width)
 
 
 def _read(link: socket.socket, length: int) -> bytearray:

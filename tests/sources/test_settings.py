@@ -60,6 +60,14 @@ def test_values_may_come_as_text_or_as_they_were_dumped():
     assert SourceSettings.model_validate_json(camera.model_dump_json()) == camera
 
 
+@pytest.mark.parametrize("rotate", [0, 90, 180, 270])
+@pytest.mark.parametrize(("flip", "axis"), [("none", ()), ("horizontal", 1), ("vertical", 0)])
+def test_a_picture_is_turned_clockwise_and_then_flipped(rotate, flip, axis):
+    luma = np.arange(6).reshape(2, 3)
+    expected = np.flip(np.rot90(luma, -rotate // 90), axis)
+    np.testing.assert_array_equal(Geometry(rotate, flip).apply(Picture(luma)).luma, expected)
+
+
 edges = st.lists(st.floats(0, 1), min_size=2, max_size=2, unique=True).map(sorted)
 
 
