@@ -58,7 +58,8 @@ class Fusion:
             background.follow(frame, foreground, elapsed_s)
         if lesson:
             background.learn(frame, foreground, self._patience.absorb, self._untaught_s)
-            self._patience.update(foreground > 0.5, background.evidence[planes.STIR], self._untaught_s)
+            stir, seen = background.evidence[planes.STIR], background.evidence[planes.SEEN]
+            self._patience.update(foreground > 0.5, stir, seen, self._untaught_s)
             self._untaught_s = 0.0
         return score
 

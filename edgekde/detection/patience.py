@@ -7,6 +7,8 @@ from edgekde.types import Image
 
 _ABSORB_S = 3.0
 _FLUTTER = 3.0  # stir past which a cell's time runs three times as fast
+_TRUSTED = 0.33  # of the SEEN plane: two seconds
+_LEAST_S = 2.0
 _SPREAD = np.ones((5, 5), np.uint8)
 
 
@@ -18,12 +20,15 @@ class Patience:
         self._still_s = still_s
         self._held_s = np.zeros(shape, np.float32)
 
-    def update(self, found: Image, stir: Image, elapsed_s: float) -> None:
+    def update(self, found: Image, stir: Image, seen: Image, elapsed_s: float) -> None:
+        """A background that has hardly been `seen` may itself be an object from the first frame, and soon gives way."""
         held_s, due = self._held_s, self._held_s > self._still_s
         # Time drains twice as fast as it gathers, so that a busy road never fills up.
-        pace = np.where(found, (stir > _FLUTTER) * np.float32(2) + 1, np.float32(-2))
+        doubt = 1 / ((seen / _TRUSTED).clip(max=1) ** 3 + _LEAST_S / self._still_s).clip(max=1)
+        pace = np.where(found, np.maximum(doubt, (stir > _FLUTTER) * np.float32(3)), np.float32(-2))
         pace[due] = 1
         held_s += pace * elapsed_s
+        held_s[~due & (held_s > self._still_s)] = self._still_s + 0.01
         held_s[(held_s < 0) | (due & (held_s > self._still_s + _ABSORB_S))] = 0
         due = held_s > self._still_s
         self.absorb = cv2.dilate(due.view(np.uint8), _SPREAD).view(bool) if due.any() else None

@@ -8,7 +8,7 @@ import numpy as np
 from edgekde.synthetic.textures import Random, colours, grain, patches, spread, tinted, waves
 from edgekde.types import Image, Size
 
-SURFACES = 256
+SURFACES, LARGE_SURFACES = 256, 6
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ def backdrop(random: Random, size: Size) -> Backdrop:
     surfaces = _surfaces(random, large)
     saturation = spread(random, 0.05, 0.4)
     palette = colours(random, SURFACES, saturation)
-    palette[:6] = colours(random, 6, saturation * 0.7, 50, 220)
-    palette += random.uniform(0, 0.5) * (palette[random.integers(6, size=SURFACES)] - palette)
+    palette[:LARGE_SURFACES] = colours(random, LARGE_SURFACES, saturation * 0.7, 50, 220)
+    palette += random.uniform(0, 0.5) * (palette[random.integers(LARGE_SURFACES, size=SURFACES)] - palette)
     palette *= colours(random, 1, 0.08, 100, 100) / 100
     shade = 0.12 * waves(random, large, large.height * random.uniform(0.2, 0.8))
     for finest in (1.5, 3, 8):
@@ -47,11 +47,11 @@ def backdrop(random: Random, size: Size) -> Backdrop:
 
 def _surfaces(random: Random, size: Size) -> Image:
     surfaces = np.zeros((size.height, size.width), np.uint8)
-    for number in range(1, random.integers(2, 7)):
+    for number in range(1, random.integers(1, LARGE_SURFACES + 1)):
         _slab(surfaces, number, random.uniform(0, size), random.uniform(0.3, 2, 2) * size.height, _tilt(random))
-    clear = patches(random, size, 0.8, random.uniform(0, 0.75), 0.1)
+    clear = patches(random, size, 0.8, random.uniform(0, 0.85), 0.1)
     perspective = random.uniform(0, 180, 2)
-    for number in range(6, 6 + int(spread(random, 15, SURFACES - 6))):
+    for number in range(LARGE_SURFACES, int(spread(random, 15, SURFACES))):
         x, y = random.uniform(0, size).tolist()
         if clear[int(y), int(x)] > 0.5 and random.random() < 0.95:
             continue

@@ -8,8 +8,8 @@ from edgekde.synthetic.textures import Random, blurred, colours, glow, grain, pa
 from edgekde.types import Image, Size
 
 
-def foliage(random: Random, size: Size, crown: Image, sway: float, amount: Curve) -> Effect:
-    """Leaves wherever `crown` nears 1, which wind moves by about `sway` picture heights."""
+def foliage(random: Random, size: Size, crown: Image, sway: float, amount: Curve, shade: float = 0) -> Effect:
+    """Leaves wherever `crown` nears 1, which wind moves by about `sway` picture heights; with `shade`, their shadow."""
     unit = size.height / 120
     gaps = grain(random, size, unit * spread(random, 1.2, 5), 3) + 4 * crown - random.uniform(3, 4.3)
     cover = (gaps * spread(random, 0.8, 4)).clip(0, 1) * (crown > 0)
@@ -34,6 +34,8 @@ def foliage(random: Random, size: Size, crown: Image, sway: float, amount: Curve
         for shape, rate, phase in modes:
             moved = cv2.scaleAdd(shape, float(wind * np.sin(rate * time_s + phase + np.sin(rate * time_s / 3))), moved)
         bent = cv2.remap(layer, moved, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        if shade:
+            return image * tinted(1 - shade * blurred(np.ascontiguousarray(bent[..., 3]), 0.7 * unit))
         return np.asarray((image * (1 - sky) + sky_colour) * tinted(1 - bent[..., 3]) + bent[..., :3])
 
     return effect

@@ -83,7 +83,7 @@ def vehicle(random: Random, height: int) -> list[Image]:
     palette[2:4] = colours(random, 2, 0.1, 8, 70) * [[0.5], [1]]
     palette[4] = palette[1] * random.uniform(0.8, 1.4)
     waist, roof, shift = random.uniform(0.3, 0.5), length * random.uniform(0.45, 0.85), random.normal(0, 0.08) * length
-    canvas.oval(2, 0, 0.84, length * 0.95, 0.12)
+    canvas.oval(2, 0, 0.82, length * 0.9, random.uniform(0.03, 0.1))
     outline = [(-roof, 0.03), (roof, 0.03), (length * 0.9, waist), (length, waist + 0.15), (length * 0.97, 0.84)]
     outline += [(-length * 0.97, 0.84), (-length, waist + 0.15), (-length * 0.9, waist)]
     canvas.polygon(1, np.array(outline) + random.normal(0, 0.025, (8, 2)))

@@ -31,6 +31,17 @@ def lamp_off(random: Random, backdrop: Backdrop, left: float, amount: Curve) -> 
     return relit(tinted(left * np.exp(slope + facets + cast), _tint(random, 0.15)), amount)
 
 
+def spotlight(random: Random, size: Size, strength: float, amount: Curve) -> Effect:
+    """A lamp that lights one part of the scene."""
+    x, y, radius = random.random(), random.random(), spread(random, 0.12, 0.8)
+    pool = glow(size, x, y, radius * spread(random, 0.7, 2), radius, spread(random, 0.6, 3))
+    return relit(1 + tinted(pool, strength * _tint(random, 0.15)), amount)
+
+
+def white_balance(random: Random, amount: Curve) -> Effect:
+    return relit(_tint(random, 0.1), amount)
+
+
 def sunshine(random: Random, backdrop: Backdrop, strength: float, amount: Curve) -> Effect:
     """The sun comes out: some surfaces catch it, and sharp shadows appear."""
     facing = backdrop.per_surface(1 - random.random(SURFACES) ** 2 * random.uniform(0.2, 1.1))

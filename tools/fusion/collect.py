@@ -40,12 +40,15 @@ def load(path: Path) -> np.ndarray:
 def _collect_scene(seed: int, graph: Graph | None, examples: np.ndarray) -> int:
     """Fills `examples` from the front, and returns how many; quiet frames never reach the graph."""
     random = np.random.default_rng(seed)
-    fps = random.choice([3, 5, 10, 15, 25], p=[0.08, 0.25, 0.33, 0.1, 0.24])
+    fps = int(random.choice([3, 5, 10, 15, 25], p=[0.08, 0.25, 0.33, 0.1, 0.24]))
     frames = int(random.uniform(50, 130) + 2 * fps)
     scene = random_scene(random, frames / fps)
     weights = np.minimum(np.arange(frames), 2 * fps)
     kept = sorted(random.choice(frames, len(examples), replace=False, p=weights / weights.sum()))
-    trust = random.uniform(0, 1.3)
+    # The graph must be able to undo mistakes, so some scenes are run by a careless guess, or by too eager a graph.
+    careless_until = frames * (random.uniform(0.3, 1.5) * (random.random() < 0.2) if graph else 1)
+    trust = random.uniform(0, 0.7 if graph else 1.3)
+    bias = random.uniform(1, 3) if random.random() < 0.2 else random.normal(0, 0.6)
 
     def weigh(evidence: np.ndarray) -> list[np.ndarray]:
         if index >= kept[0]:
@@ -54,21 +57,21 @@ def _collect_scene(seed: int, graph: Graph | None, examples: np.ndarray) -> int:
             example["guide"] = np.rint(guide(fusion.background.references.fine_change(fusion.frame)) * STEPS)
             example["truth"] = truth
             del kept[0]
-        return graph(evidence=evidence) if graph else _rough_guess(evidence[0], truth, trust)
+        return _rough_guess(evidence[0], truth, trust) if index < careless_until else graph(evidence=evidence)
 
     for index in range(frames):
         image, truth = scene.render(index / fps)
         picture = picture_from_image(image, SIZE)
         if index == 0:
             fusion = Fusion(picture, weigh, still_s=60)
-        fusion.score(picture, 0, 1 / fps)
+        fusion.score(picture, bias, 1 / fps)
         if not kept:
             break
     return len(examples) - len(kept)
 
 
 def _rough_guess(evidence: np.ndarray, truth: np.ndarray, trust: float) -> list[np.ndarray]:
-    """Stands in for the graph in the first round: a threshold on change, corrected in part by the truth."""
+    """A threshold on change, corrected in part by the truth."""
     change = evidence[planes.BRIGHTNESS_CHANGE][:2].min(axis=0) - 1.5 * evidence[planes.RESTLESSNESS]
     covered = cv2.resize(truth, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) / np.float32(255)
     odds = cv2.blur(change, (3, 3)).clip(max=3) * 1.5 - 2 + np.float32(trust) * (8 * covered - 3)

@@ -5,7 +5,7 @@ import numpy as np
 
 from edgekde.synthetic import camera, clutter, figures, light
 from edgekde.synthetic.actors import Actor, Shadow, Waypoint
-from edgekde.synthetic.backdrops import SURFACES, backdrop
+from edgekde.synthetic.backdrops import LARGE_SURFACES, SURFACES, backdrop
 from edgekde.synthetic.scene import Curve, Scene, curve
 from edgekde.synthetic.textures import Random, blurred, patches, spread
 from edgekde.types import Size
@@ -46,16 +46,14 @@ def _add_clutter(random: Random, scene: Scene, duration_s: float) -> None:
     for _ in range(random.choice([0, 1, 2], p=[0.62, 0.28, 0.1])):
         crown = patches(random, SIZE, spread(random, 0.2, 0.9), spread(random, 0.05, 0.8), spread(random, 0.3, 1.5))
         sway = spread(random, 0.003, 0.07)
-        scene.behind.append(clutter.foliage(random, SIZE, crown, sway, _gusts(random, duration_s)))
+        shade = random.uniform(0.2, 0.6) * (random.random() < 0.2)
+        scene.behind.append(clutter.foliage(random, SIZE, crown, sway, _gusts(random, duration_s), shade))
     if random.random() < 0.15:
         share, ripple = spread(random, 0.02, 0.7), spread(random, 0.03, 0.35)
         scene.behind.append(clutter.water(random, SIZE, share, ripple, _gusts(random, duration_s)))
     if random.random() < 0.3:
-        scene.visible = cv2.merge([1 - scene.backdrop.per_surface((random.random(SURFACES) < 0.1) * _small())] * 4)
-
-
-def _small() -> np.ndarray:
-    return np.arange(SURFACES) >= 6
+        in_front = (random.random(SURFACES) < 0.1) & (np.arange(SURFACES) >= LARGE_SURFACES)
+        scene.visible = cv2.merge([1 - scene.backdrop.per_surface(in_front)] * 4)
 
 
 def _add_actors(random: Random, scene: Scene, duration_s: float) -> None:
@@ -113,7 +111,7 @@ def _path(random: Random, duration_s: float, height: float, pace: float) -> tupl
             return x, random.choice([0, 1 + height])
         return random.choice([-height / 2, 1 + height / 2]), y
 
-    entrance = random.choice(["edge", "appear", "present", "parked"], p=[0.5, 0.25, 0.18, 0.07])
+    entrance = random.choice(["edge", "appear", "present", "parked"], p=[0.45, 0.25, 0.22, 0.08])
     x, y = outside() if entrance == "edge" else inside()
     time_s = random.uniform(0, duration_s * 0.85) if entrance in ("edge", "appear") else 0
     path, scenery_until_s = [Waypoint(time_s, x, y, height)], -1.0
@@ -146,6 +144,10 @@ def _add_light(random: Random, scene: Scene, duration_s: float) -> None:
     lamp = random.random() < 0.15
     if lamp:
         over.append(light.lamp_off(random, place, spread(random, 0.1, 0.8), switching(0.03, 1)))
+    if random.random() < 0.07:
+        over.append(light.spotlight(random, SIZE, spread(random, 0.3, 3), switching(0.03, 0.6)))
+    if random.random() < 0.08:
+        over.append(light.white_balance(random, switching(0.05, 2, True)))
     if random.random() < 0.17:
         over.append(light.infrared(random, place, ALWAYS if random.random() < 0.45 else switching(0.01, 0.02)))
     beams = random.random() < 0.13

@@ -8,7 +8,7 @@ from edgekde.detection import planes
 from tools.fusion.collect import STEPS
 from tools.fusion.network import Network
 
-BATCH = 16
+BATCH = 8
 
 
 def new_network(examples: np.ndarray) -> Network:
@@ -24,7 +24,7 @@ def train(network: Network, sets: list[np.ndarray], steps: int, rate: float, see
     total = 0.0
     for step in range(1, steps + 1):
         batch = np.stack([sets[n][random.integers(len(sets[n]))] for n in random.choice(len(sets), BATCH, p=shares)])
-        loss = _loss(network, batch, random)
+        loss = _loss(network, *_tensors(batch))
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
@@ -36,13 +36,16 @@ def train(network: Network, sets: list[np.ndarray], steps: int, rate: float, see
             total = 0.0
 
 
-def _loss(network: Network, batch: np.ndarray, random: np.random.Generator) -> torch.Tensor:
-    evidence, guide, truth = (torch.from_numpy(np.ascontiguousarray(batch[name])) for name in batch.dtype.names)
+def _tensors(batch: np.ndarray) -> list[torch.Tensor]:
     # Hiding the last verdict from half of the examples keeps the network from merely repeating it.
-    evidence[: BATCH // 2, ..., planes.FOREGROUND] = 0
-    verdict = network(evidence.float().permute(0, 3, 1, 2))
-    odds, slope = functional.interpolate(verdict.contiguous(), scale_factor=2, mode="bilinear").unbind(1)
-    fine, wanted = odds + slope * guide.float().div_(STEPS), truth.float().div_(255)
+    batch["evidence"][: BATCH // 2, ..., planes.FOREGROUND] = 0
+    return [torch.from_numpy(np.ascontiguousarray(batch[name])) for name in batch.dtype.names]
+
+
+def _loss(network: Network, evidence: torch.Tensor, guide: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+    verdict = network(evidence.float().permute(0, 3, 1, 2)).contiguous()
+    odds, slope = functional.interpolate(verdict, scale_factor=2, mode="bilinear").unbind(1)
+    fine, wanted = odds + slope * guide / STEPS, truth / 255
     found = fine.sigmoid()
     # Overlap counts each picture alike, however small its objects; the cells' own odds steer the learning.
     overlap = (2 * (found * wanted).sum((1, 2)) + 12) / (found.sum((1, 2)) + wanted.sum((1, 2)) + 12)
@@ -51,5 +54,4 @@ def _loss(network: Network, batch: np.ndarray, random: np.random.Generator) -> t
 
 
 def _cross_entropy(odds: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-    """PyTorch's own takes a tenth of the whole step."""
-    return (odds.clamp(max=30).exp().log1p() - odds.clamp(max=30) * wanted).mean()
+    return (odds.relu() + torch.log(1 + torch.exp(-odds.abs())) - odds * wanted).mean()

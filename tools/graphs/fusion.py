@@ -23,16 +23,18 @@ def _block(name: str, inputs: int, outputs: int) -> dict[str, Layer]:
     return {f"{name}_filter": Layer(inputs, inputs, 3, inputs, False), f"{name}_mix": Layer(inputs, outputs)}
 
 
+# The number in a name is the layer's step, in cells.
 LAYERS = {
     "cells": Layer(PLANES, 16, normalised=False),
-    **_block("down2", 16, 16),
-    **_block("down4", 16, 32),
-    **_block("across4", 32, 32),
+    "in2": Layer(16, 16),
+    "in4": Layer(16, 32),
+    **_block("down4", 32, 32),
     **_block("down8", 32, 32),
     **_block("across8", 32, 32),
     **_block("up8", 32, 32),
     **_block("up4", 32, 16),
     **_block("up2", 16, 16),
+    "context": Layer(16, 4),
     "narrow": Layer(16, 4, normalised=False),
     "smooth": Layer(4, 4, 3, 4, False),
     "verdict": Layer(4, 2, normalised=False),
@@ -40,22 +42,21 @@ LAYERS = {
 
 
 def forward(net, evidence):
-    """`net` supplies the operations. The number in a name is the layer's step, in cells."""
+    """`net` supplies the operations."""
 
     def block(name, x, skip=None):
         x = net.conv(f"{name}_mix", net.conv(f"{name}_filter", x))
         return net.relu(x if skip is None else net.add(x, skip))
 
     cells = net.relu(net.conv("cells", evidence))
-    at2 = block("down2", net.pool(cells))
-    at4 = block("down4", net.pool(at2))
-    at4 = block("across4", at4, at4)
+    at2 = net.relu(net.conv("in2", net.pool(cells)))
+    at4 = net.relu(net.conv("in4", net.pool(at2)))
+    at4 = block("down4", at4, at4)
     at8 = block("down8", net.pool(at4))
-    at8 = block("across8", at8, at8)
-    at8 = block("up8", at8, at8)
+    at8 = block("up8", block("across8", at8, at8))
     at4 = block("up4", net.add(at4, net.double(at8, at4)))
     at2 = block("up2", net.add(at2, net.double(at4)))
-    cells = net.relu(net.conv("narrow", net.add(cells, net.double(at2))))
+    cells = net.relu(net.add(net.conv("narrow", cells), net.double(net.conv("context", at2))))
     return net.conv("verdict", net.conv("smooth", cells))
 
 

@@ -1,0 +1,52 @@
+"""The connected pieces of a mask, measured."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgekde.types import SCORE_PER_LOG_ODDS, Box, Detection, Image
+
+MAX_PIECES = 64  # the largest are kept; a frame with more is weather, and must not slow the loop
+
+_BRIDGE = np.ones((3, 3), np.uint8)
+_STIRRED = 3  # grey levels
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """`odds` is the mean log odds of its pixels, and `stirred` the share of them that changed since the last frame."""
+
+    box: Box
+    area: float
+    pixels: Image
+    odds: float
+    stirred: float
+
+
+def find_pieces(detection: Detection) -> list[Piece]:
+    """Largest first. Parts no more than two pixels apart are one piece."""
+    left, top, width, height = cv2.boundingRect(detection.mask)
+    if not width:
+        return []
+    rows, columns = detection.mask.shape
+    part = slice(top, top + height), slice(left, left + width)
+    mask, score, change = detection.mask[part], detection.score[part], detection.change[part]
+    outlines = cv2.findContours(cv2.dilate(mask, _BRIDGE), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    pieces = []
+    for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:MAX_PIECES]:
+        pixels = mask if len(outlines) == 1 else cv2.drawContours(np.zeros_like(mask), [outline], 0, 255, -1) & mask
+        x, y, width, height = cv2.boundingRect(pixels)
+        inside = slice(y, y + height), slice(x, x + width)
+        pixels, x, y = pixels[inside], left + x, top + y
+        count = cv2.countNonZero(pixels)
+        pieces.append(
+            Piece(
+                box=Box(x / columns, y / rows, (x + width) / columns, (y + height) / rows),
+                area=count / detection.mask.size,
+                pixels=pixels,
+                odds=(cv2.mean(score[inside], pixels)[0] - 128) / SCORE_PER_LOG_ODDS,
+                stirred=np.count_nonzero(pixels & (change[inside] > _STIRRED)) / count,
+            )
+        )
+    return pieces
