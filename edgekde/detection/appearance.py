@@ -8,7 +8,7 @@ import numpy as np
 from edgekde.detection.scaling import shrink
 from edgekde.types import Image, Picture, Size
 
-# The planes of a cell, which is two working pixels square.
+# The planes of a cell. Blocks have only those of light.
 BRIGHTNESS, COLOUR, EDGES = 0, slice(1, 3), slice(3, 5)
 LIGHT = slice(0, 3)
 
@@ -21,20 +21,24 @@ _COLOUR_GAIN = {
 
 
 class Appearance(NamedTuple):
-    """`fine` is log brightness at the working size, `cells` the five planes, and `grey` each cell's plain luma."""
+    """`fine` is log brightness at the working size, `cells` the five planes, and `blocks` those of light."""
 
     fine: Image
     cells: Image
-    grey: Image
+    blocks: Image
 
 
 def picture_from_image(image: Image, size: Size) -> Picture:
     """A BGR or grey image as a picture of the given even size, with chroma for each cell."""
-    small = shrink(image, size)
-    if small.ndim == 2:
-        return Picture(small)
-    _, red, blue = cv2.split(cv2.cvtColor(_halved(small), cv2.COLOR_BGR2YCrCb))
-    return Picture(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), (blue, red))
+    if image.ndim == 2:
+        return Picture(shrink(image, size))
+    # Exact halving is several times faster than any other scaling, so it goes first wherever it nearly fits.
+    rows, columns = image.shape[:2]
+    fits = rows % 2 == columns % 2 == 0 and 1.9 * size.width <= columns <= 2.5 * size.width
+    small = halved(image) if fits else shrink(image, size)
+    cells = cv2.resize(small, (size.width // 2, size.height // 2))
+    _, red, blue = cv2.split(cv2.cvtColor(cells, cv2.COLOR_BGR2YCrCb))
+    return Picture(shrink(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), size), (blue, red))
 
 
 def shrink_picture(picture: Picture, size: Size) -> Picture:
@@ -44,24 +48,25 @@ def shrink_picture(picture: Picture, size: Size) -> Picture:
 
 
 def appearance(picture: Picture) -> Appearance:
-    fine, grey = cv2.LUT(picture.luma, _LOG[picture.full_range]), _halved(picture.luma)
+    fine, grey = cv2.LUT(picture.luma, _LOG[picture.full_range]), halved(picture.luma)
     cells = np.zeros((5, *grey.shape), np.float32)
-    _halved(fine, cells[BRIGHTNESS])
+    halved(fine, cells[BRIGHTNESS])
     if picture.chroma:
         colour = cells[COLOUR]
         colour[0], colour[1] = picture.chroma
         colour -= 128
         colour *= cv2.LUT(grey, _COLOUR_GAIN[picture.full_range])
-    across, down = cells[EDGES]
-    _halved(cv2.subtract(fine[:, 1:-1], fine[:, :-2]), across[:, :-1])
-    _halved(fine[1:-1] - fine[:-2], down[:-1])
-    return Appearance(fine, cells, grey)
+    brightness, across, down = cells[BRIGHTNESS], cells[3], cells[4]
+    np.subtract(brightness.reshape(-1)[1:], brightness.reshape(-1)[:-1], out=across.reshape(-1)[:-1])
+    across[:, -1] = 0
+    np.subtract(brightness[1:], brightness[:-1], out=down[:-1])
+    return Appearance(fine, cells, halved_planes(cells[LIGHT]))
 
 
-def plain_grey(brightness: Image) -> Image:
-    """From log brightness back to grey levels."""
-    return cv2.convertScaleAbs(np.expm1(brightness / 90).clip(0), alpha=_BLACK)
-
-
-def _halved(image: Image, out: Image | None = None) -> Image:
+def halved(image: Image, out: Image | None = None) -> Image:
     return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), out, interpolation=cv2.INTER_AREA)
+
+
+def halved_planes(planes: Image) -> Image:
+    count, rows, columns = planes.shape
+    return halved(planes.reshape(-1, columns)).reshape(count, rows // 2, -1)

@@ -4,120 +4,161 @@ import cv2
 import numpy as np
 
 from edgekde.detection import planes
-from edgekde.detection.appearance import BRIGHTNESS, COLOUR, EDGES, Appearance, plain_grey
+from edgekde.detection.appearance import BRIGHTNESS, COLOUR, EDGES, Appearance, halved
 from edgekde.detection.density import DensityTable
 from edgekde.detection.kernels import kernel_rows
 from edgekde.detection.ranks import Ranks
 from edgekde.detection.references import FAST, FAST_S, LAST, SLOW, SLOW_S, References, share
 from edgekde.detection.settings import Provider
+from edgekde.detection.window import BLOCKS, CELLS, Window
 from edgekde.types import Image
 
 _RESTLESS_S, _STIR_S, _FOREGROUND_S, _SEEN_S = 4.0, 0.7, 0.25, 6.0
-_SAMPLES, _HISTORY_S, _LEVELS = 20, 20.0, 64
-# A sample takes the first bandwidth, or the next for each of these steps that its cell's restlessness passes.
-_BANDWIDTHS, _RESTLESS_STEPS = (7, 11, 18, 30), (2, 4.5, 10)
-# The planes whose density is kept, with the scale and offset that make bytes of them.
-_SAMPLED = ((planes.SLOW_STEP, 12, 150), (planes.SLOW_COLOUR_CHANGE, 18, 0), (planes.CONTRAST, 18, 0))
+# A sample is a block's change against the slow reference, as a byte: 128 plus this many steps to the unit.
+_SAMPLES, _HISTORY_S, _LEVELS, _SAMPLE_STEPS = 32, 20.0, 64, 2.5
+# It takes the first bandwidth, or the next for each of these steps that its block's restlessness passes.
+_BANDWIDTHS, _RESTLESS_STEPS = (7, 11, 18, 30), (1.5, 4, 9)
+_ROWS = np.vstack([kernel_rows("cosine", bandwidth, _LEVELS) for bandwidth in _BANDWIDTHS])
+_FIRST_ROW = (256 * np.searchsorted(_RESTLESS_STEPS, np.arange(256) / 4)).astype(np.uint16)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-_QUIET_CELLS = 2
+_LATELY = 0.2
+_QUIET = [3, 7]
 
 
 class Background:
-    """For each frame: `compare`, then `weigh_up` if evidence is wanted, then `follow`; now and then, `learn`."""
+    """For each frame: `compare`, and `follow` at the end. Between them, `evidence` and `learn` need `look_up`."""
 
     def __init__(self, first: Appearance, provider: Provider) -> None:
-        shape = first.grey.shape
+        cells, blocks = first.cells.shape[1:], first.blocks.shape[1:]
         self.references = References(first)
-        self.ranks = Ranks(first.grey, provider)
-        self.evidence = np.zeros((planes.PLANES, *shape), np.float32)
+        self.ranks = Ranks(cv2.convertScaleAbs(first.blocks[BRIGHTNESS]), provider)
+        self.blocks = np.zeros((planes.BLOCK_PLANES, *blocks), np.float32)
+        self.whole = Window(0, 0, blocks[1], blocks[0])
         self.seen_s = 0.0
-        self._unrest = np.full((3, *shape), 2, np.float32)  # restlessness, noise and stir
-        self._samples = np.zeros((len(_SAMPLED), *shape), np.uint8)
+        self._learnt_cells = np.zeros((planes.CELL_PLANES - planes.SLOW_CONTRAST, *cells), np.float32)
+        self._restlessness = np.full(cells, 2, np.float32)
+        self._noise, self._stir, self._usual_novelty = self._unrest = np.full((3, *blocks), 2, np.float32)
+        self._novelty = np.zeros(blocks, np.float32)
+        self._samples = np.full(first.blocks.shape, 128, np.uint8)
+        self._table = DensityTable(self._samples.astype(np.uint16), _ROWS, _SAMPLES, _HISTORY_S, provider)
         self._derive()
-        self._measure(first)
-        rows = np.vstack([kernel_rows("cosine", bandwidth, _LEVELS) for bandwidth in _BANDWIDTHS])
-        self._table = DensityTable(self._samples.astype(np.uint16), rows, _SAMPLES, _HISTORY_S, provider)
 
-    def compare(self, frame: Appearance) -> bool:
-        """Whether anything differs from the fast reference by more than its own noise."""
+    def compare(self, frame: Appearance) -> Image:
+        """The blocks worth a closer look: new to both references by more than their noise, or lately foreground."""
         self.references.compare(frame)
-        magnitude = self.references.magnitude[FAST]
-        return np.count_nonzero(magnitude[: COLOUR.stop] > self._quiet) > _QUIET_CELLS
+        sizes = np.abs(self.references.block_change[:LAST])
+        slow, fast = sizes[:, 0] + sizes[:, 1] + sizes[:, 2]
+        self._novelty = np.minimum(slow, fast)
+        busy: Image = self._novelty > self._quiet
+        busy |= self.blocks[planes.FOREGROUND] > _LATELY
+        return busy.view(np.uint8)
 
-    def weigh_up(self, frame: Appearance) -> None:
-        """Fill `evidence` for the compared frame."""
-        self._measure(frame)
-        np.sqrt(self._table.evaluate(self._samples)[0], out=self.evidence[planes.DENSITY])
-        self.ranks.evaluate(frame.grey, self.evidence[planes.POSITION])
+    def look_up(self, frame: Appearance) -> None:
+        """Run both papers' graphs on the compared frame."""
+        change = self.references.block_change[SLOW]
+        flat = change.reshape(-1, change.shape[-1])
+        self._samples = cv2.addWeighted(flat, _SAMPLE_STEPS, flat, 0, 128, dtype=cv2.CV_8U).reshape(change.shape)
+        np.sqrt(self._table.evaluate(self._samples), out=self.blocks[planes.DENSITY])
+        self.ranks.evaluate(cv2.convertScaleAbs(frame.blocks[BRIGHTNESS]), self.blocks[planes.POSITION])
 
-    def follow(self, frame: Appearance, foreground: Image, elapsed_s: float) -> None:
-        self.seen_s += elapsed_s
-        self.references.cells[LAST] = frame.cells
-        self.ranks.follow_light(self.references.offsets.item(LAST, BRIGHTNESS, 0, 0))
-        cv2.accumulateWeighted(foreground, self.evidence[planes.FOREGROUND], share(elapsed_s, _FOREGROUND_S))
+    def evidence(self, frame: Appearance, window: Window) -> dict[str, Image]:
+        """The fusion graph's inputs for one window."""
+        references, own = self.references, window.of(frame.cells, CELLS)
+        cells = np.empty((planes.CELL_PLANES, *own.shape[1:]), np.float32)
+        change, steps = references.cell_change(own, window), cells[planes.STEPS]
+        steps[:LAST] = change[:, BRIGHTNESS]
+        np.subtract(own[BRIGHTNESS], window.of(references.last.cells[BRIGHTNESS], CELLS), out=steps[LAST])
+        steps[LAST] -= references.offsets.item(LAST, BRIGHTNESS, 0, 0)
+        np.abs(steps, out=cells[planes.BRIGHTNESS_CHANGE])
+        np.abs(change, out=change)
+        np.add(change[:, 1::2], change[:, 2::2], out=cells[planes.COLOUR_AND_EDGE_CHANGE].reshape(2, 2, *own.shape[1:]))
+        _length(own[EDGES], cells[planes.CONTRAST])
+        middle, reach = window.of(self._neighbourhood, CELLS)
+        outside = cv2.absdiff(steps[SLOW], middle)
+        outside -= reach
+        cv2.threshold(outside, 0, 0, cv2.THRESH_TOZERO, cells[planes.UNSHAKEN_CHANGE])
+        _take_roots(cells[: planes.STEPS.start])
+        cells[planes.SLOW_CONTRAST :] = window.of(self._learnt_cells, CELLS)
+
+        blocks = window.of(self.blocks, BLOCKS).copy()
+        np.sqrt(_length(window.of(frame.blocks[COLOUR], BLOCKS)), out=blocks[planes.SATURATION])
+        blocks[planes.SLOW_LIGHT : planes.DENSITY.start] += references.offsets[:LAST, BRIGHTNESS]
+        return {"cells": cells[None], "blocks": blocks[None]}
 
     def learn(self, frame: Appearance, foreground: Image, absorb: Image | None, elapsed_s: float) -> None:
         """`foreground` is each cell's probability. Cells in `absorb` are taken into the background at once."""
+        references = self.references
         free = (1.1 - 2.5 * cv2.dilate(foreground, _NEIGHBOURS)).clip(0, 1)
-        held = free <= 0.5
-        magnitude = self.references.magnitude[:, BRIGHTNESS]
+        free_blocks = halved(free)
+        clear = free_blocks > 0.7
+        slow, fast, last = np.abs(references.block_change[:, BRIGHTNESS])
+        change = references.cell_change(frame.cells, self.whole)
 
         # When much of the picture has settled into something new, the slow reference is out of date.
-        settled = np.count_nonzero((magnitude[SLOW] > 6 + 3 * magnitude[FAST]) & ~held) / free.size
+        settled = np.count_nonzero((slow > 6 + 3 * fast) & clear) / clear.size
         youth_s = max(0.5, self.seen_s / 2)
         rate = free * share(elapsed_s, 1 / (1 / min(SLOW_S, youth_s) + 3 * max(0, settled - 0.04)))
         unrest_rate = free * share(elapsed_s, min(_RESTLESS_S, youth_s))
         if absorb is not None:
             rate[absorb] = unrest_rate[absorb] = share(elapsed_s, FAST_S)
-        self.references.learn(frame, free, rate, elapsed_s)
+        references.learn(frame, change, free, rate, elapsed_s)
+        references.meter_on(clear)
 
-        # Capped at a multiple of what is usual, so that one missed visitor does not numb a cell.
-        unrest = self._unrest[:2]
-        unrest += unrest_rate * (np.minimum(magnitude[FAST:], 4 * unrest + 3) - unrest)
-        cv2.accumulateWeighted(magnitude[LAST], self._unrest[2], share(elapsed_s, _STIR_S))
+        _settle(self._restlessness, np.abs(change[FAST, BRIGHTNESS]), unrest_rate)
+        block_rate = halved(unrest_rate)
+        _settle(self._noise, last, block_rate)
+        _settle(self._usual_novelty, self._novelty, block_rate)
+        cv2.accumulateWeighted(last, self._stir, share(elapsed_s, _STIR_S))
         # On a picture that never changes, these would fade into denormals, which are many times slower.
-        self._unrest += 1e-6
-        self.evidence[planes.FOREGROUND] += 1e-9
-        seen = self.evidence[planes.SEEN]
-        cv2.threshold(seen + free * (elapsed_s / _SEEN_S), 1, 1, cv2.THRESH_TRUNC, seen)
+        for fading in (self._restlessness, self._unrest, self.blocks[planes.FOREGROUND]):
+            fading += 1e-7
+        seen = self.blocks[planes.SEEN]
+        cv2.threshold(cv2.scaleAdd(free_blocks, elapsed_s / _SEEN_S, seen), 1, 1, cv2.THRESH_TRUNC, seen)
 
-        bandwidth = sum((self._unrest[0] > step) * np.uint16(256) for step in _RESTLESS_STEPS)
-        self._table.learn(self._samples + bandwidth, elapsed_s, np.broadcast_to(held, self._samples.shape))
-        self.ranks.learn((~held).view(np.uint8), elapsed_s)
+        self._table.learn(self._samples + self._first_row, elapsed_s, np.array([~clear] * len(self._samples)))
+        self.ranks.learn(clear.view(np.uint8), elapsed_s)
         if self.ranks.recount_due or settled > 0.3:
-            self.ranks.recount(plain_grey(self.references.cells[FAST, BRIGHTNESS]))
+            self.ranks.recount(cv2.convertScaleAbs(references.blocks[FAST, BRIGHTNESS]))
         self._derive()
 
-    def _measure(self, frame: Appearance) -> None:
-        evidence, references = self.evidence, self.references
-        magnitude, steps = references.magnitude, references.change[:LAST, BRIGHTNESS]
-        evidence[planes.BRIGHTNESS_CHANGE] = magnitude[:, BRIGHTNESS]
-        pairs = evidence[planes.COLOUR_AND_EDGE_CHANGE].reshape(3, 2, *frame.grey.shape)
-        np.add(magnitude[:, 1::2], magnitude[:, 2::2], out=pairs)
-        own = np.abs(frame.cells[1:])
-        np.add(own[::2], own[1::2], out=evidence[planes.SATURATION : planes.FAST_CONTRAST])
-        evidence[planes.FAST_CONTRAST] = self._fast_contrast
-        outside = np.abs(steps[SLOW] - self._range_middle)
-        outside -= self._range_reach
-        cv2.threshold(outside, 0, 0, cv2.THRESH_TOZERO, evidence[planes.UNSHAKEN_CHANGE])
-        np.sqrt(evidence[: planes.SLOW_SATURATION], out=evidence[: planes.SLOW_SATURATION])
-
-        np.multiply(steps, 1 / 8, out=evidence[planes.SLOW_STEP : planes.LEVEL])
-        np.multiply(frame.cells[BRIGHTNESS], 1 / 32, out=evidence[planes.LEVEL])
-        np.add(self._light, references.offsets[SLOW, BRIGHTNESS, 0, 0] / 8, out=evidence[planes.LIGHT_STEP])
-        for sample, (plane, scale, offset) in zip(self._samples, _SAMPLED, strict=True):
-            cv2.convertScaleAbs(evidence[plane], sample, scale, offset)
+    def follow(self, frame: Appearance, foreground: Image, elapsed_s: float) -> None:
+        self.seen_s += elapsed_s
+        self.references.follow(frame)
+        self.ranks.follow_light(self.references.offsets.item(LAST, BRIGHTNESS, 0, 0))
+        cv2.accumulateWeighted(halved(foreground), self.blocks[planes.FOREGROUND], share(elapsed_s, _FOREGROUND_S))
 
     def _derive(self) -> None:
         """Refresh what changes only with learning."""
-        slow, fast, _ = self.references.cells
-        own = np.abs(slow[1:])
-        np.sqrt(own[::2] + own[1::2], out=self.evidence[planes.SLOW_SATURATION : planes.RESTLESSNESS])
-        np.sqrt(self._unrest, out=self.evidence[planes.RESTLESSNESS : planes.SLOW_STEP])
-        self._fast_contrast = np.add(*np.abs(fast[EDGES]))
-        self._light = self.references.light / 8
-        self._quiet = 3 * self._unrest[0].clip(max=4) + 3
-        # A shaken camera shows a cell whatever its neighbours showed.
+        references, cells, blocks = self.references, self._learnt_cells, self.blocks
+        slow, fast = references.cells
+        sizes = np.abs(references.cells[:, EDGES])
+        np.add(sizes[:, 0], sizes[:, 1], out=cells[:2])
+        cells[2], cells[3] = self._restlessness, fast[BRIGHTNESS]
+        _take_roots(cells[:3])
+        _length(references.blocks[SLOW, COLOUR], blocks[planes.SLOW_SATURATION])
+        blocks[planes.NOISE : planes.SLOW_LIGHT] = self._unrest[:2]
+        _take_roots(blocks[planes.SLOW_SATURATION : planes.SLOW_LIGHT])
+        halved(references.light, blocks[planes.SLOW_LIGHT])
+        self._first_row = _FIRST_ROW.take(cv2.convertScaleAbs(halved(self._restlessness), alpha=4))
+        self._quiet = _QUIET[0] * self._usual_novelty + _QUIET[1]
+        # A shaken camera shows a cell whatever its neighbours showed: a range, kept as its middle and its reach.
         low, high = cv2.erode(slow[BRIGHTNESS], _NEIGHBOURS), cv2.dilate(slow[BRIGHTNESS], _NEIGHBOURS)
-        self._range_reach = (high - low) / 2
-        self._range_middle = low + self._range_reach - slow[BRIGHTNESS]
+        reach = (high - low) / 2
+        self._neighbourhood = np.array([low + reach - slow[BRIGHTNESS], reach])
+
+
+def _settle(usual: Image, latest: Image, rate: Image) -> None:
+    """A running mean, of values capped at a multiple of it, so that one missed visitor does not numb a cell."""
+    usual += rate * (np.minimum(latest, 4 * usual + 3) - usual)
+
+
+def _length(pair: Image, out: Image | None = None) -> Image:
+    sizes = np.abs(pair)
+    length: Image = np.add(sizes[0], sizes[1], out=out)
+    return length
+
+
+def _take_roots(stack: Image) -> None:
+    """In place. OpenCV's is twice as fast as NumPy's."""
+    flat = stack.reshape(-1, stack.shape[-1])
+    cv2.sqrt(flat, flat)

@@ -25,16 +25,22 @@ class DensityTable:
         self.samples = np.tile(first.reshape(-1), (samples, 1))
         self.table = self.rows[first]
         self.table *= samples
-        self._scale = np.array(1 / (peak * samples), np.float32)
+        levels = rows.shape[1]
+        self._inputs = {
+            "table": self.table.reshape(-1),
+            "row": np.arange(first.size, dtype=np.int32) * levels,
+            "levels_per_grey": np.array(levels / 256, np.float32),
+            "scale": np.array(1 / (peak * samples), np.float32),
+        }
         self._flat = self.table.reshape(first.size, -1)
         self._per_s = self.samples.size / history_s
         self._replaced = 0
         self._owed = 0.0
         self._graph = load_graph("kde", provider)
 
-    def evaluate(self, planes: Image) -> list[Image]:
-        """Density as a share of the kernel's peak: of each plane [planes, height, width], and the least of them."""
-        return self._graph(image=planes, table=self.table, scale=self._scale)
+    def evaluate(self, values: Image) -> Image:
+        """The density of each value, as a share of the kernel's peak."""
+        return self._graph(image=values.reshape(-1), **self._inputs)[0].reshape(values.shape)
 
     def learn(self, values: Image, elapsed_s: float, keep: Image | None = None) -> None:
         """Replace the oldest sample of as many pixels as are due, in turn. Pixels in `keep` sit their turn out."""

@@ -39,7 +39,7 @@ class KDESubtractor(BaseSubtractor):
         if self._table is None:
             rows = kernel_rows(settings.kernel, settings.bandwidth, levels_for(settings.bandwidth))
             self._table = DensityTable(planes, rows, settings.samples, settings.history_s, settings.provider)
-        _, density = self._table.evaluate(planes)
+        density = self._table.evaluate(planes).min(axis=0)
         if elapsed_s is not None:
             self._table.learn(planes, elapsed_s)
         return foreground_score(density, settings.threshold, settings.clean)

@@ -27,14 +27,15 @@ class PositionHistogram:
         self._score = load_graph("cluster_score", provider)
         self._refresh()
 
-    def evaluate(self, grey: Image, labels: Image, stale: float = 0) -> list[Image]:
+    def evaluate(self, grey: Image, labels: Image, stale: float = 0) -> tuple[Image, Image]:
         """P(x, y | the pixel's cluster) times the number of pixels, and that cluster.
 
         Smoothing is the dear step, so it waits until more than the share `stale` of the histogram is new.
         """
         if self._unsmoothed > stale:
             self._refresh()
-        return self._score(image=grey, labels=labels, positions=self._positions)
+        density, cluster = self._score(image=grey[None], labels=labels, positions=self._positions)
+        return density[0], cluster[0]
 
     def learn(self, cluster: Image, elapsed_s: float, where: Image | None = None) -> None:
         self._frames += 1

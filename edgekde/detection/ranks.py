@@ -1,4 +1,4 @@
-"""The cluster-position model as evidence: is a cell's rank in brightness a usual one there?"""
+"""The cluster-position model as evidence: is a block's rank in brightness a usual one there?"""
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ from edgekde.detection.positions import PositionHistogram
 from edgekde.detection.settings import Provider
 from edgekde.types import Image
 
-_BANDWIDTH = 0.75  # cells
+_BANDWIDTH = 0.5  # blocks
 _HISTORY_S = 20.0
 _STALE = 0.1
 _RECOUNT_S = 30.0
@@ -17,7 +17,7 @@ _RECLUSTER_LIGHT = 1.5  # a change of log brightness, about 2%
 
 
 class Ranks:
-    """Clusters are found on the background alone, and their number follows the scene."""
+    """Clusters are found in log brightness, on the background alone, and their number follows the scene."""
 
     def __init__(self, first: Image, provider: Provider) -> None:
         self._provider = provider

@@ -1,6 +1,7 @@
 """From a frame's size to the working size, and back."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from edgekde.types import Image, Size
 
 
+@lru_cache(maxsize=64)
 def working_size(size: Size, pixels: int, multiple: int = 1) -> Size:
     """About `pixels` in area, or the frame's own size if that is less, with the aspect kept."""
     scale = min(1.0, math.sqrt(pixels / (size.width * size.height)))

@@ -1,4 +1,4 @@
-"""What the stages hand to each other. Importing this loads NumPy and nothing heavier."""
+"""What the stages hand to each other. Importing this loads no library."""
 
 from edgekde.types.errors import InputError
 from edgekde.types.frames import MAX_SIDE, Frame, Image, Picture, Size, check_size

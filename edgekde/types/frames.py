@@ -1,14 +1,17 @@
 """Pictures, and when they were taken."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from edgekde.types.errors import InputError
 
-# uint8 unless said otherwise. OpenCV's stubs drop the element type, so it cannot be stated here.
-Image = NDArray[Any]
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    # uint8 unless said otherwise. OpenCV's stubs drop the element type, so it cannot be stated here.
+    Image = NDArray[Any]
+else:
+    Image = Any  # a capture process saves 7 MB by not loading NumPy
 
 MAX_SIDE = 8192
 

@@ -10,22 +10,26 @@ from tools.graphs.fusion import LAYERS, forward
 
 
 class Network(nn.Module):
-    def __init__(self, mean: np.ndarray, deviation: np.ndarray) -> None:
+    """Takes evidence as it is stored. `sample` gives each plane's mean and deviation."""
+
+    def __init__(self, sample: np.ndarray) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32))
-        self.register_buffer("deviation", torch.tensor(deviation, dtype=torch.float32))
+        for name, steps in PLANE_STEPS.items():
+            values = torch.from_numpy(sample[name].reshape(-1, len(steps))).float()
+            self.register_buffer(f"{name}_spread", torch.stack([values.mean(0), values.std(0) + 1]))
         self.layers = nn.ModuleDict()
         for name, layer in LAYERS.items():
             conv = nn.Conv2d(layer.inputs, layer.outputs, layer.side, padding=layer.side // 2, groups=layer.groups)
             self.layers[name] = nn.Sequential(conv, *[nn.BatchNorm2d(layer.outputs)] * layer.normalised)
+        # Starts as "rarely foreground", with the detail counting in full.
+        self.layers["context"][0].bias.data = torch.tensor([-3, 1, 0.3])
+        self.to(memory_format=torch.channels_last)
 
-    def forward(self, evidence: torch.Tensor) -> torch.Tensor:
-        return forward(self, evidence)
+    def forward(self, cells: torch.Tensor, blocks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        return forward(self, cells, blocks)
 
     def conv(self, name: str, x: torch.Tensor) -> torch.Tensor:
-        if name == next(iter(LAYERS)):
-            return functional.conv2d(x, *self._standardising(self.layers[name][0]))
-        return self.layers[name](x)
+        return functional.conv2d(x, *self._standardising(name)) if name in PLANE_STEPS else self.layers[name](x)
 
     def relu(self, x: torch.Tensor) -> torch.Tensor:
         return functional.relu(x)
@@ -41,17 +45,20 @@ class Network(nn.Module):
         return x if like is None else x[..., : like.shape[2], : like.shape[3]]
 
     def weights(self) -> dict[str, np.ndarray]:
-        """Each layer's weight and bias, with the normalisations folded in."""
+        """Each layer's weight and bias, with the normalisations and the storage steps folded in."""
         folded = {}
-        for index, (name, layer) in enumerate(self.layers.items()):
-            conv = nn.utils.fuse_conv_bn_eval(*layer.eval()) if len(layer) == 2 else layer[0]
-            weight, bias = self._standardising(conv) if index == 0 else (conv.weight, conv.bias)
-            if index == 0:
-                weight = weight * torch.from_numpy(PLANE_STEPS)
+        for name, layer in self.eval().layers.items():
+            if name in PLANE_STEPS:
+                weight, bias = self._standardising(name)
+                weight = weight * torch.from_numpy(PLANE_STEPS[name])[:, None, None]
+            else:
+                conv = nn.utils.fuse_conv_bn_eval(*layer) if len(layer) == 2 else layer[0]
+                weight, bias = conv.weight, conv.bias
             folded[f"{name}.weight"], folded[f"{name}.bias"] = weight.detach().numpy(), bias.detach().numpy()
         self.train()
-        return {name: np.ascontiguousarray(values) for name, values in folded.items()}
+        return {name: np.array(values, order="C") for name, values in folded.items()}
 
-    def _standardising(self, conv: nn.Conv2d) -> tuple[torch.Tensor, torch.Tensor]:
-        weight = conv.weight / self.deviation[:, None, None]
-        return weight, conv.bias - weight.sum((2, 3)) @ self.mean
+    def _standardising(self, name: str) -> tuple[torch.Tensor, torch.Tensor]:
+        conv, (mean, deviation) = self.layers[name][0], self.get_buffer(f"{name}_spread")
+        weight = conv.weight / deviation[:, None, None]
+        return weight, conv.bias - weight.sum((2, 3)) @ mean

@@ -11,11 +11,6 @@ from tools.fusion.network import Network
 BATCH = 8
 
 
-def new_network(examples: np.ndarray) -> Network:
-    evidence = examples["evidence"][:: len(examples) // 200].reshape(-1, planes.PLANES)
-    return Network(evidence.mean(axis=0), evidence.std(axis=0)).to(memory_format=torch.channels_last)
-
-
 def train(network: Network, sets: list[np.ndarray], steps: int, rate: float, seed: int) -> None:
     random = np.random.default_rng(seed)
     optimiser = torch.optim.AdamW(network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
@@ -38,19 +33,26 @@ def train(network: Network, sets: list[np.ndarray], steps: int, rate: float, see
 
 def _tensors(batch: np.ndarray) -> list[torch.Tensor]:
     # Hiding the last verdict from half of the examples keeps the network from merely repeating it.
-    batch["evidence"][: BATCH // 2, ..., planes.FOREGROUND] = 0
+    batch["blocks"][: BATCH // 2, ..., planes.FOREGROUND] = 0
     return [torch.from_numpy(np.ascontiguousarray(batch[name])) for name in batch.dtype.names]
 
 
-def _loss(network: Network, evidence: torch.Tensor, guide: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-    verdict = network(evidence.float().permute(0, 3, 1, 2)).contiguous()
-    odds, slope = functional.interpolate(verdict, scale_factor=2, mode="bilinear").unbind(1)
-    fine, wanted = odds + slope * guide / STEPS, truth / 255
+def _loss(network: Network, *example: torch.Tensor) -> torch.Tensor:
+    """Goes from the graph's outputs to each pixel's odds as edgekde.detection.fusion does."""
+    cells, blocks, guide, truth = (tensor.float() for tensor in example)
+    context, detail = network(cells.permute(0, 3, 1, 2), blocks.permute(0, 3, 1, 2))
+    base, gain, slope = context.contiguous().split(1, 1)
+    odds = _enlarged(base, 2) + _enlarged(gain, 2) * detail
+    fine, wanted = (_enlarged(odds, 2) + _enlarged(slope / STEPS, 4) * guide[:, None])[:, 0], truth / 255
     found = fine.sigmoid()
     # Overlap counts each picture alike, however small its objects; the cells' own odds steer the learning.
     overlap = (2 * (found * wanted).sum((1, 2)) + 12) / (found.sum((1, 2)) + wanted.sum((1, 2)) + 12)
-    cells = _cross_entropy(verdict[:, 0], functional.avg_pool2d(wanted, 2))
-    return 2 * _cross_entropy(fine, wanted) + cells + 0.5 * (1 - overlap.mean())
+    coarse = _cross_entropy(odds[:, 0], functional.avg_pool2d(wanted, 2))
+    return 2 * _cross_entropy(fine, wanted) + coarse + 0.5 * (1 - overlap.mean())
+
+
+def _enlarged(x: torch.Tensor, factor: int) -> torch.Tensor:
+    return functional.interpolate(x, scale_factor=factor, mode="bilinear")
 
 
 def _cross_entropy(odds: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edgekde.detection.planes import PLANES
+from edgekde.detection.planes import BLOCK_PLANES, CELL_PLANES
 
 
 class Layer(NamedTuple):
@@ -25,8 +25,10 @@ def _block(name: str, inputs: int, outputs: int) -> dict[str, Layer]:
 
 # The number in a name is the layer's step, in cells.
 LAYERS = {
-    "cells": Layer(PLANES, 16, normalised=False),
+    "cells": Layer(CELL_PLANES, 16, normalised=False),
+    "blocks": Layer(BLOCK_PLANES, 16, normalised=False),
     "in2": Layer(16, 16),
+    **_block("down2", 16, 16),
     "in4": Layer(16, 32),
     **_block("down4", 32, 32),
     **_block("down8", 32, 32),
@@ -34,30 +36,28 @@ LAYERS = {
     **_block("up8", 32, 32),
     **_block("up4", 32, 16),
     **_block("up2", 16, 16),
-    "context": Layer(16, 4),
-    "narrow": Layer(16, 4, normalised=False),
-    "smooth": Layer(4, 4, 3, 4, False),
-    "verdict": Layer(4, 2, normalised=False),
+    "context": Layer(16, 3, normalised=False),
+    "detail": Layer(16, 1, normalised=False),
 }
 
 
-def forward(net, evidence):
+def forward(net, cells, blocks):
     """`net` supplies the operations."""
 
     def block(name, x, skip=None):
         x = net.conv(f"{name}_mix", net.conv(f"{name}_filter", x))
         return net.relu(x if skip is None else net.add(x, skip))
 
-    cells = net.relu(net.conv("cells", evidence))
-    at2 = net.relu(net.conv("in2", net.pool(cells)))
+    cells = net.relu(net.conv("cells", cells))
+    at2 = net.relu(net.add(net.conv("in2", net.pool(cells)), net.conv("blocks", blocks)))
+    at2 = block("down2", at2, at2)
     at4 = net.relu(net.conv("in4", net.pool(at2)))
     at4 = block("down4", at4, at4)
     at8 = block("down8", net.pool(at4))
     at8 = block("up8", block("across8", at8, at8))
     at4 = block("up4", net.add(at4, net.double(at8, at4)))
     at2 = block("up2", net.add(at2, net.double(at4)))
-    cells = net.relu(net.add(net.conv("narrow", cells), net.double(net.conv("context", at2))))
-    return net.conv("verdict", net.conv("smooth", cells))
+    return net.conv("context", at2), net.conv("detail", cells)
 
 
 class _Builder:
@@ -86,16 +86,20 @@ class _Builder:
         return x if like is None else self.node("Slice", x, "origin", self.node("Shape", like))
 
 
+def _planes(name: str, count: int, grid: str) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, count, f"{grid}_rows", f"{grid}_columns"])
+
+
 def fusion_graph(weights: Mapping[str, np.ndarray]) -> onnx.ModelProto:
     builder = _Builder()
-    forward(builder, "evidence")
-    builder.nodes[-1].output[0] = "verdict"
+    forward(builder, "cells", "blocks")
+    builder.nodes[-2].output[0], builder.nodes[-1].output[0] = "context", "detail"
     constants = {**weights, "double": np.array([1, 1, 2, 2], np.float32), "origin": np.zeros(4, np.int64)}
     graph = helper.make_graph(
         builder.nodes,
         "fusion",
-        [helper.make_tensor_value_info("evidence", TensorProto.FLOAT, [1, PLANES, "rows", "columns"])],
-        [helper.make_tensor_value_info("verdict", TensorProto.FLOAT, [1, 2, "rows", "columns"])],
+        [_planes("cells", CELL_PLANES, "cell"), _planes("blocks", BLOCK_PLANES, "block")],
+        [_planes("context", 3, "block"), _planes("detail", 1, "cell")],
         [numpy_helper.from_array(values, name) for name, values in constants.items()],
     )
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)], producer_name="edgekde")

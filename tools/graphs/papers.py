@@ -6,34 +6,19 @@ import onnx.parser
 # The oldest supported ONNX Runtime loads opset 17 at IR version 8, and so does the newest.
 HEADER = '<ir_version: 8, opset_import: ["" : 17], producer_name: "edgekde">'
 
-# GatherElements on a flat table is several times faster than Gather, and Mul on floats than Div on integers.
+# Equation 10. GatherElements on a flat table is several times faster than Gather, and Mul on floats than Div on
+# integers.
 KDE = """
-kde (uint8[planes, height, width] image, uint16[planes, height, width, levels] table, float scale)
-    => (float[planes, height, width] plane_density, float[height, width] density)
-<int64[1] flat = {-1}, int32 zero = {0}, int64 last = {3}, float greys = {256}>
+kde (uint8[values] image, uint16[entries] table, int32[values] row, float levels_per_grey, float scale)
+    => (float[values] density)
 {
-    table_shape = Shape(table)
-    level_count = Gather(table_shape, last)
-    stride = Cast<to = 6>(level_count)
-    table_size = Size(table)
-    end = Cast<to = 6>(table_size)
-    row = Range(zero, end, stride)
-
-    level_count_real = Cast<to = 1>(level_count)
-    levels_per_grey = Div(level_count_real, greys)
-    flat_image = Reshape(image, flat)
-    grey = Cast<to = 1>(flat_image)
+    grey = Cast<to = 1>(image)
     level_real = Mul(grey, levels_per_grey)
     level = Cast<to = 6>(level_real)
-
     index = Add(row, level)
-    flat_table = Reshape(table, flat)
-    sums = GatherElements(flat_table, index)
+    sums = GatherElements(table, index)
     sums_real = Cast<to = 1>(sums)
-    flat_density = Mul(sums_real, scale)
-    image_shape = Shape(image)
-    plane_density = Reshape(flat_density, image_shape)
-    density = ReduceMin<axes = [0], keepdims = 0>(plane_density)
+    density = Mul(sums_real, scale)
 }
 """
 
@@ -70,18 +55,16 @@ cluster_smooth (float[clusters, height, width] histogram, float bandwidth)
 
 # Equation 10, up to the comparison with the threshold.
 CLUSTER_SCORE = """
-cluster_score (uint8[height, width] image, int32[256] labels, float[clusters, height, width] positions)
-    => (float[height, width] density, int32[height, width] cluster)
-<int64[1] flat = {-1}, int64[1] front = {0}>
+cluster_score (uint8[1, height, width] image, int32[256] labels, float[clusters, height, width] positions)
+    => (float[1, height, width] density, int32[1, height, width] cluster)
+<int64[1] flat = {-1}>
 {
     flat_image = Reshape(image, flat)
     grey = Cast<to = 6>(flat_image)
     flat_cluster = GatherElements(labels, grey)
     image_shape = Shape(image)
     cluster = Reshape(flat_cluster, image_shape)
-    index = Unsqueeze(cluster, front)
-    picked = GatherElements<axis = 0>(positions, index)
-    density = Squeeze(picked, front)
+    density = GatherElements<axis = 0>(positions, cluster)
 }
 """
 
