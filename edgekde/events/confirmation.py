@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from pydantic import Field
-
 from edgekde.events.blobs import Piece, find_pieces
+from edgekde.events.settings import ConfirmationSettings
 from edgekde.types import Blob, Box, Detection, Ignored, Observation
-from edgekde.types.settings import Settings
 
 # A piece's time counts in full at the second of these mean log odds, not at all at the first, and against it below.
 _DOUBTFUL, _SURE = 1.0, 2.5
@@ -15,11 +13,6 @@ _GRACE_S = 0.25  # how long an object may go unseen; one that counts as motion i
 _CREDIT_S = 1.0
 _PACE = 3.0  # how far an object may move in a second, in its own lengths
 _GROWTH = 4.0  # how many times larger or smaller it may be than the one that it follows, unless they overlap
-
-
-class ConfirmationSettings(Settings):
-    min_area: float = Field(0.0005, ge=0, le=1)
-    min_duration_s: float = Field(0.4, ge=0, le=60)
 
 
 @dataclass(slots=True)
