@@ -2,8 +2,12 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgekde.config import Config, load_config
+
+if TYPE_CHECKING:
+    from edgekde.daemon import Daemon
 
 
 def add_config_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,3 +19,10 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 
 def config_from(args: argparse.Namespace, complete: bool = True) -> Config:
     return load_config(args.config, source=args.source, broker=args.broker, camera=args.camera, complete=complete)
+
+
+def make_daemon(config: Config) -> "Daemon":
+    """A daemon with all that `config` asks for."""
+    from edgekde.daemon import Daemon
+
+    return Daemon(config)
