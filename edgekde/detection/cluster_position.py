@@ -1,5 +1,6 @@
 """The background as the distribution of pixel positions given intensity clusters (equations 5 to 11)."""
 
+from copy import copy
 from typing import Any
 
 import cv2
@@ -9,9 +10,9 @@ from edgekde.detection.base import BaseSubtractor, as_grey, foreground_score
 from edgekde.detection.clusters import GreyHistogram
 from edgekde.detection.positions import PositionHistogram
 from edgekde.detection.runtime import load_graph
-from edgekde.detection.scaling import shrink, working_size
+from edgekde.detection.scaling import enlarge_mask, shrink, working_size
 from edgekde.detection.settings import ClusterPositionSettings
-from edgekde.types import Image, Size
+from edgekde.types import Image, InputError, Size
 
 _STALE = 0.05
 
@@ -20,7 +21,8 @@ class ClusterPositionSubtractor(BaseSubtractor):
     """A pixel is foreground when its intensity cluster is seldom found at its position.
 
     `threshold` is the paper's T times the number of pixels, so 1 is a cluster spread evenly over a picture
-    of any size. The keyword arguments are the fields of `ClusterPositionSettings`.
+    of any size. The keyword arguments are the fields of `ClusterPositionSettings`. `density` is the last
+    frame's, in the threshold's unit and at the working size.
     """
 
     def __init__(self, fps: float = 25, **settings: Any) -> None:
@@ -28,9 +30,17 @@ class ClusterPositionSubtractor(BaseSubtractor):
         self.settings = ClusterPositionSettings(**settings)
         load_graph("cluster_score", self.settings.provider)
         self._positions: PositionHistogram | None = None
+        self._frozen: PositionHistogram | None = None
+        self.density: Image | None = None
+
+    def mask_at(self, threshold: float) -> Image:
+        """The last frame's mask at another threshold. Learning does not depend on it, so one pass gives a curve."""
+        if self.density is None or self._size is None:
+            raise InputError("mask_at needs a frame; call apply first")
+        return enlarge_mask(foreground_score(self.density, threshold, self.settings.clean), self._size)
 
     def _start(self) -> None:
-        self._positions = None
+        self._positions = self._frozen = None
 
     def _score(self, image: Image, size: Size, elapsed_s: float | None) -> Image:
         settings = self.settings
@@ -42,8 +52,14 @@ class ClusterPositionSubtractor(BaseSubtractor):
             self._positions = PositionHistogram(
                 labels[grey], settings.clusters, settings.bandwidth, settings.history_s, settings.provider
             )
-            return np.zeros_like(grey)
-        density, cluster = self._positions.evaluate(grey, labels, 0 if elapsed_s is None else _STALE)
-        if elapsed_s is not None:
+            density = np.full(grey.shape, np.inf, np.float32)
+        elif elapsed_s is None:
+            # Smoothing the live model now would move all its later smoothings, and so change its masks.
+            self._frozen = self._frozen or copy(self._positions)
+            density, _ = self._frozen.evaluate(grey, labels)
+        else:
+            density, cluster = self._positions.evaluate(grey, labels, _STALE)
             self._positions.learn(cluster, elapsed_s)
+            self._frozen = None
+        self.density = density
         return foreground_score(density, settings.threshold, settings.clean)

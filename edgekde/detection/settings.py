@@ -25,6 +25,8 @@ _any_case = BeforeValidator(lambda name: name.strip().lower() if isinstance(name
 PAPER_THRESHOLD = 0.85
 MAX_WORKING_PIXELS = 640 * 480
 
+_or_paper = BeforeValidator(lambda value: PAPER_THRESHOLD if str(value).strip().lower() == "paper" else value)
+
 
 class SubtractorSettings(Settings):
     working_pixels: int = Field(160 * 120, ge=32 * 32, le=MAX_WORKING_PIXELS)
@@ -40,9 +42,10 @@ class KDESettings(SubtractorSettings):
     kernel: Annotated[Kernel, _any_case] = "cosine"
     bandwidth: float = Field(20, ge=1, le=255)
     samples: int = Field(32, ge=1, le=255)
-    threshold: float = Field(0.15, gt=0, le=1)
+    threshold: Annotated[float, _or_paper] = Field(0.15, gt=0, le=1)
     history_s: float = Field(30, gt=0, le=86_400)
     colour: bool = True
+    exact: bool = False
     clean: bool = True
 
 

@@ -1,0 +1,48 @@
+"""A labelled sequence, wherever its frames come from."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from edgekde.sources.geometry import Geometry
+from edgekde.types import Image, Picture
+
+Frames = Generator[tuple[Image, Image | None], None, None]
+
+
+@dataclass(frozen=True)
+class LabelledScene:
+    """`frames()` streams each BGR image with its labels or None, up to the last of `scored`.
+
+    `scored` holds the rising indices of the labelled frames, counted from 0.
+    """
+
+    name: str
+    fps: float
+    scored: Sequence[int]
+    frames: Callable[[], Frames]
+
+    @property
+    def frame_count(self) -> int:
+        return self.scored[-1] + 1
+
+    def seen_through(self, geometry: Geometry) -> "LabelledScene":
+        """Pictures and labels alike turned, flipped and cropped, as a camera's settings ask."""
+
+        def turned(plane: Image) -> Image:
+            return np.ascontiguousarray(geometry.apply(Picture(plane)).luma)
+
+        def frames() -> Frames:
+            with closing(self.frames()) as source:
+                for image, labels in source:
+                    image = cv2.merge([turned(plane) for plane in cv2.split(image)])
+                    yield image, None if labels is None else turned(labels)
+
+        return self if geometry == Geometry() else replace(self, frames=frames)
+
+
+def shown_size(image: Image) -> str:
+    return f"{image.shape[1]}x{image.shape[0]}"
