@@ -71,18 +71,18 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _dispatch(args: argparse.Namespace) -> int:
-    from edgekde.config import ConfigError
-    from edgekde.types import InputError
-
     try:
         status: int = args.run_command(args)
         sys.stdout.flush()
-    except ConfigError as error:
-        for fault in error.faults:
+    except ValueError as error:
+        # Not loaded sooner, since a health check would spend most of its time on them.
+        from edgekde.config import ConfigError
+        from edgekde.types import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        for fault in error.faults if isinstance(error, ConfigError) else [error]:
             print(f"edgekde: {fault}", file=sys.stderr)
         # Its own status lets a service manager tell that a restart will not help.
-        return os.EX_CONFIG
-    except InputError as error:
-        print(f"edgekde: {error}", file=sys.stderr)
-        return 1
+        return os.EX_CONFIG if isinstance(error, ConfigError) else 1
     return status

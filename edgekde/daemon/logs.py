@@ -1,6 +1,7 @@
 """Logs that cannot wear out an SD card, however long a fault lasts."""
 
 import logging
+import os
 import re
 import threading
 import time
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 BURST = 3
 REFILL_S = 1800.0
 _MAX_KINDS = 1000
+_PRIORITIES = ((logging.ERROR, 3), (logging.WARNING, 4), (logging.INFO, 6))
 
 
 @dataclass
@@ -61,10 +63,27 @@ class _WithoutLogins(logging.Formatter):
         return re.sub(r"://.*@", "://***@", super().format(record))
 
 
+class _ForJournal(_WithoutLogins):
+    """The journal adds the time, and takes each line's priority from its start."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        priority = next((priority for level, priority in _PRIORITIES if record.levelno >= level), 7)
+        return "\n".join(f"<{priority}>{line}" for line in super().format(record).splitlines())
+
+
+def _stderr_is_the_journal() -> bool:
+    """The variable alone proves nothing: a shell in a terminal may have inherited it."""
+    if not (stream := os.environ.get("JOURNAL_STREAM")):
+        return False
+    stderr = os.fstat(2)
+    return stream == f"{stderr.st_dev}:{stderr.st_ino}"
+
+
 def start_logging(level: str) -> None:
     """Log to stderr. Only `debug` is not rate-limited."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_WithoutLogins("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    plain = _WithoutLogins("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+    handler.setFormatter(_ForJournal() if _stderr_is_the_journal() else plain)
     if level != "debug":
         handler.addFilter(RateLimit())
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)

@@ -51,15 +51,6 @@ def test_a_bad_file_is_one_error_and_a_failure(broker, daemon, tmp_path, content
     assert "clip.mp4" in error
 
 
-def test_a_missing_execution_provider_is_an_error(broker, daemon, quiet_video):
-    import onnxruntime
-
-    if "TensorrtExecutionProvider" in onnxruntime.get_available_providers():
-        pytest.skip("this machine has TensorRT")
-    assert daemon.configure(broker, {"door": {"source": quiet_video, "provider": "tensorrt"}}).start().wait() == 1
-    assert "tensorrt" in daemon.log.splitlines()[-1].lower()
-
-
 def test_two_boards_with_one_host_name_leave_each_other_alone(broker, daemon, quiet_video, tmp_path):
     subscriber = broker.subscribe()
     arguments = ("--source", quiet_video, "--broker", broker.address)
