@@ -40,18 +40,18 @@ class DetectionSettings(SubtractorSettings):
 
 class KDESettings(SubtractorSettings):
     kernel: Annotated[Kernel, _any_case] = "cosine"
-    bandwidth: float = Field(20, ge=1, le=255)
+    bandwidth: float = Field(30, ge=1, le=255)
     samples: int = Field(32, ge=1, le=255)
-    threshold: Annotated[float, _or_paper] = Field(0.15, gt=0, le=1)
-    history_s: float = Field(30, gt=0, le=86_400)
+    threshold: Annotated[float, _or_paper] = Field(0.1, gt=0, le=1)
+    history_s: float = Field(60, gt=0, le=86_400)
     colour: bool = True
     exact: bool = False
     clean: bool = True
 
 
 class ClusterPositionSettings(SubtractorSettings):
-    clusters: int = Field(4, ge=2, le=16)
-    bandwidth: float = Field(1, ge=0.1, le=32)
+    clusters: int = Field(3, ge=2, le=16)
+    bandwidth: float = Field(0.5, ge=0.1, le=32)
     threshold: float = Field(0.6, gt=0)
-    history_s: float = Field(30, gt=0, le=86_400)
+    history_s: float = Field(60, gt=0, le=86_400)
     clean: bool = True

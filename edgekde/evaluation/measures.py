@@ -67,7 +67,7 @@ class Truth:
 
     def count(self, mask: Image) -> Counts:
         """`mask` is 0 or 255."""
-        tp, fp = (cv2.countNonZero(mask & kind) for kind in (self.foreground, self.background))
+        tp, fp = (cv2.countNonZero(cv2.bitwise_and(mask, kind)) for kind in (self.foreground, self.background))
         return Counts(tp, fp, self.positives - tp, self.negatives - fp)
 
 

@@ -11,7 +11,7 @@ class Peer:
     """With its defaults, its shadows dropped, and the 5x5 median that its users add."""
 
     def __init__(self, name: str) -> None:
-        self._model: cv2.BackgroundSubtractor = PEERS[name]()  # type: ignore[operator]
+        self._model: cv2.BackgroundSubtractor = PEERS[name]()
 
     def apply(self, image: Image, *, learn: bool = True) -> Image:
         mask = self._model.apply(image, learningRate=-1 if learn else 0)

@@ -1,5 +1,6 @@
 """A labelled sequence, wherever its frames come from."""
 
+import math
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -17,13 +18,15 @@ Frames = Generator[tuple[Image, Image | None], None, None]
 class LabelledScene:
     """`frames()` streams each BGR image with its labels or None, up to the last of `scored`.
 
-    `scored` holds the rising indices of the labelled frames, counted from 0.
+    `scored` holds the rising indices of the labelled frames, counted from 0. Models learn no more from
+    the index `frozen_from` on.
     """
 
     name: str
     fps: float
     scored: Sequence[int]
     frames: Callable[[], Frames]
+    frozen_from: float = math.inf
 
     @property
     def frame_count(self) -> int:

@@ -53,7 +53,7 @@ def evaluate(
                 for index, (image, labels) in enumerate(frames):
                     truth = None if labels is None else Truth(labels)
                     for family, model, counts in zip(families, models, totals, strict=True):
-                        mask = model.apply(image)
+                        mask = model.apply(image, learn=index < scene.frozen_from)
                         if truth is None:
                             continue
                         for place, method in enumerate(family):

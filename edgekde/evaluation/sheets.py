@@ -69,7 +69,7 @@ class Sheet:
             cells[0].set_ylabel(label, rotation=0, ha="right", va="center", fontsize=8, parse_math=False)
         for axes, title in zip(grid[0], titles, strict=True):
             axes.set_title(title, fontsize=8)
-        key = [Patch(facecolor=np.divide(rgb, 255), edgecolor="black", label=label) for label, rgb in _KEY.items()]
+        key = [Patch(facecolor=f"#{bytes(rgb).hex()}", edgecolor="black", label=label) for label, rgb in _KEY.items()]
         figure.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, fontsize=8, frameon=False)
         return figure
 
