@@ -65,7 +65,8 @@ def run(args: argparse.Namespace) -> int:
     grid = _grid(args.set)
     methods = _methods(_names(args.method, grid, args.peers), grid, camera)
     scenes = [
-        replace(scene.seen_through(camera.geometry), fps=args.fps or scene.fps) for scene in find_scenes(args.folder)
+        replace(scene.seen_through(camera.geometry).ignoring(list(camera.ignore.values())), fps=args.fps or scene.fps)
+        for scene in find_scenes(args.folder)
     ]
     on_curves = _curves(methods) if args.plot else []
     sheet = None
@@ -147,7 +148,7 @@ def _check_pictures(paths: Sequence[Path], overwrite: bool) -> None:
     for path in paths:
         if path.suffix.lower() not in _PICTURE_SUFFIXES:
             raise InputError(f"{path} must end in {', '.join(_PICTURE_SUFFIXES)}")
-        if not os.access(path.parent / ".", os.W_OK):
+        if not os.access(f"{path.parent}/.", os.W_OK):
             raise InputError(f"{path} cannot be written: its folder is missing or read-only")
         if os.path.lexists(path) and not overwrite:
             raise InputError(f"{path} exists; give another name, or add --overwrite")

@@ -11,6 +11,7 @@ import numpy as np
 from edgekde.types import Image, InputError
 
 BACKGROUND, SHADOW, OUTSIDE, UNKNOWN, FOREGROUND = LABELS = (0, 50, 85, 170, 255)
+_STRAY_SHARE = 0.002  # of a frame: more than the soft edge of something that is just coming into view
 
 
 class Measures(NamedTuple):
@@ -71,12 +72,12 @@ class Truth:
         return Counts(tp, fp, self.positives - tp, self.negatives - fp)
 
 
-def check_labels(labels: Image, origin: str) -> None:
-    """Soft edges pass. Masks of 0 and 1, or in colour, would be scored as if they were empty, so they do not."""
+def check_labels(labels: Image, origin: str, highest: int = FOREGROUND) -> None:
+    """Refuse a mask of 0 and 1, or in colour, which would be scored as empty. Values above `highest` may be any."""
     counts = cv2.calcHist([labels], [0], None, [256], [0, 256]).reshape(-1)
-    known = counts[list(LABELS[1:])].sum()
-    counts[list(LABELS)] = 0
-    if counts.sum() > known and not counts.sum() < 4 * np.count_nonzero(labels == FOREGROUND):
+    has_foreground = counts[FOREGROUND] > 0
+    counts[list(LABELS)] = counts[highest:] = 0
+    if not has_foreground and counts.max() > _STRAY_SHARE * labels.size:
         raise InputError(
             f"{origin} is labelled with the value {counts.argmax()}; "
             "use 255 for foreground, 0 for background, 50 for shadow, and 85 or 170 for what is not scored"

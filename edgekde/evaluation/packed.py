@@ -13,7 +13,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from edgekde.evaluation.measures import check_labels
+from edgekde.evaluation.measures import SHADOW, check_labels
 from edgekde.evaluation.scene import Frames, LabelledScene, shown_size
 from edgekde.outputs.overlay import to_bgr
 from edgekde.sources.geometry import Geometry
@@ -51,7 +51,7 @@ def packed_scene(folder: Path, entries: Mapping[str, Path], name: str) -> Labell
                         raise InputError(
                             f"{archive} holds {shown_size(truth)} labels, but {video} is {shown_size(image)}"
                         )
-                    check_labels(truth, f"{archive}: frame {index}")
+                    check_labels(truth, f"{archive}: frame {index}", highest=SHADOW)
                 yield image, truth
         if index < indices[-1]:
             raise InputError(f"{archive} labels frame {indices[-1]}, but the last frame of {video} is {index}")

@@ -8,8 +8,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from edgekde.evaluation.measures import OUTSIDE
+from edgekde.events.areas import Area
+from edgekde.events.zones import rasterise
 from edgekde.sources.geometry import Geometry
-from edgekde.types import Image, Picture
+from edgekde.types import Image, Picture, Size
 
 Frames = Generator[tuple[Image, Image | None], None, None]
 
@@ -45,6 +48,18 @@ class LabelledScene:
                     yield image, None if labels is None else turned(labels)
 
         return self if geometry == Geometry() else replace(self, frames=frames)
+
+    def ignoring(self, areas: Sequence[Area]) -> "LabelledScene":
+        """With a camera's ignore areas left out of the score."""
+
+        def frames() -> Frames:
+            with closing(self.frames()) as source:
+                for image, labels in source:
+                    if labels is not None:
+                        labels = np.where(rasterise(areas, Size(*labels.shape[::-1])), np.uint8(OUTSIDE), labels)
+                    yield image, labels
+
+        return replace(self, frames=frames) if areas else self
 
 
 def shown_size(image: Image) -> str:

@@ -88,6 +88,13 @@ def test_a_cameras_settings_and_geometry_are_used(results, scenes, tmp_path):
     assert counts["f_measure"] > 0.5
 
 
+def test_a_cameras_ignore_areas_are_not_scored(results, scenes, tmp_path):
+    config = tmp_path / "edgekde.toml"
+    config.write_text('[cameras.a]\nsource = "0"\nignore.road.points = [[0, 0], [0.25, 0], [0.25, 1], [0, 1]]\n')
+    counts = results(scenes / "path", "-m", "kde", "--config", config)[0]["scenes"]["path"]
+    assert sum(counts[count] for count in ("tp", "fp", "fn", "tn")) == pytest.approx(20 * 72 * 72, abs=20 * 72)
+
+
 def test_the_frame_rate_can_be_given(results, scenes):
     usual, same, slow = (results(scenes, "-m", "kde", *rate) for rate in ((), ("--fps", 25), ("--fps", 1)))
     assert usual == same != slow

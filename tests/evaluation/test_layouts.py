@@ -67,7 +67,8 @@ def test_labels_may_be_saved_in_any_mode(cdnet, mode):
 
 def test_a_soft_edge_passes(cdnet):
     picture(cdnet / "groundtruth/gt000021.png", soft := cv2.blur(LABELS[10], (3, 3)))
-    assert np.array_equal(labels_in(cdnet)[20], soft)
+    picture(cdnet / "groundtruth/gt000022.png", entering := np.pad(np.full((3, 1), 28, np.uint8), ((0, 69), (0, 95))))
+    assert np.array_equal([labels_in(cdnet)[index] for index in (20, 21)], [soft, entering])
 
 
 @pytest.mark.parametrize("text", [b"\xef\xbb\xbf11 30\r\n", b"  11\t30 \n\n", b"11\r\n30", b"11, 30"])
