@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from edgekde.cli.options import add_config_arguments, config_from
+from edgekde.cli.options import add_config_arguments, config_from, stored_overrides
 from edgekde.config import example
 
 
@@ -21,9 +21,14 @@ def run(args: argparse.Namespace) -> int:
         return 0
     args.config = args.file or args.config
     config = config_from(args)
+    overrides = stored_overrides(config)
     if args.show:
+        config = config.model_copy(update={"cameras": overrides.in_force}) if overrides else config
         print(json.dumps(config.model_dump(mode="json", exclude={"defaults"}), indent=2))
     else:
         broker = config.mqtt.address + (" with TLS" if config.mqtt.uses_tls else "")
         print(f"No faults. Broker: {broker}. Cameras: {', '.join(config.cameras)}.")
+        if overrides and (lines := list(overrides.lines())):
+            print(f"Overrides in force, from {overrides.path}. An edit of the same setting in the config ends one.")
+            print(*(f"  {line}" for line in lines), sep="\n")
     return 0

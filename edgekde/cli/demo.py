@@ -7,6 +7,8 @@ import math
 import signal
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
@@ -17,12 +19,16 @@ from rich.console import Console
 from rich.text import Text
 
 from edgekde import synthetic
+from edgekde.cli.demo_camera import LoopingCamera
 from edgekde.cli.embedded_broker import HOST, embedded_broker
 from edgekde.config import Config
+from edgekde.config.gaps import web_gaps
+from edgekde.config.web import WebSettings
 from edgekde.daemon import Daemon
 from edgekde.daemon.logs import start_logging
 from edgekde.outputs.connection import connect, exchange, wait_for_traffic
-from edgekde.types import InputError, Size
+from edgekde.outputs.overlay import encode_jpeg
+from edgekde.types import Image, InputError, Size
 
 _SIZE, _FPS = Size(320, 240), 10
 _BASE, _CAMERA = "edgekde/demo", "garden"
@@ -30,40 +36,69 @@ _STYLES = {"ON": "bold red", "OFF": "bold green", "online": "green"}
 _MASK_COLUMNS, _MASK_ROWS = 48, 18
 # By an event's third mask, the visitor is well inside the picture.
 _MASK_TO_DRAW = 3
+_PAGE_SIZE = Size(480, 360)
+_DOOR = {"door": {"points": [(0.6, 0.3), (0.77, 0.3), (0.8, 0.62), (0.57, 0.62)]}}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=0, help="of the embedded broker (default: a free one)")
     parser.add_argument("--seconds", type=float, metavar="N", help="play only this much of the scene")
+    parser.add_argument(
+        "--web",
+        nargs="?",
+        type=int,
+        const=WebSettings().port,
+        metavar="PORT",
+        help="also serve the web page on loopback, and repeat the scene until Ctrl-C",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     if args.seconds is not None and not 1 <= args.seconds < math.inf:
         raise InputError("--seconds must be 1 or more")
+    web = {} if args.web is None else {"enabled": True, "port": args.web}
+    if web and not 0 <= args.web <= 65535:
+        raise InputError("--web must be a port, from 0 to 65535")
+    if gap := next(web_gaps(web), None):
+        raise InputError(gap.cause)
     start_logging("warning")
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     console = Console(highlight=False, markup=False, soft_wrap=True)
-    with embedded_broker(args.port) as port, tempfile.TemporaryDirectory(prefix="edgekde-demo-") as folder:
+    with ExitStack() as stack:
+        port = stack.enter_context(embedded_broker(args.port))
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="edgekde-demo-"))
+        looping = None
         with console.status("Generating a scene"):
-            _write_scene(video := Path(folder, "scene.avi"), args.seconds)
+            if web:
+                looping = LoopingCamera([encode_jpeg(image, 90) for image in _scene(_PAGE_SIZE, args.seconds)], _FPS)
+                camera = {"source": stack.enter_context(looping.serving()), "zones": _DOOR}
+            else:
+                _write_scene(video := Path(folder, "scene.avi"), args.seconds)
+                camera = {"source": str(video)}
         config = Config.model_validate(
             {
                 "node": "demo",
                 "state_dir": folder,
                 "mqtt": {"host": HOST, "port": port},
-                "cameras": {_CAMERA: {"source": str(video), "fps": _FPS}},
+                "web": web,
+                "cameras": {_CAMERA: {**camera, "fps": _FPS}},
             }
         )
         console.print(f"The daemon watches a generated garden. This is what a subscriber to {_BASE}/# receives.")
         console.print(f"To listen in: mosquitto_sub -h {HOST} -p {port} -v -t '#' -T '+/+/+/mask'\n", style="dim")
-        _Viewer(console, config).watch()
+        _Viewer(console, config, looping).watch()
     console.print("\nFor a real camera: edgekde run --source rtsp://CAMERA/STREAM --broker HOST")
     return 0
 
 
+def _scene(size: Size, seconds: float | None) -> Iterator[Image]:
+    frames = round(seconds * _FPS) if seconds else None
+    return (image for image, _ in islice(synthetic.demo(size=size, fps=_FPS), frames))
+
+
 def _write_scene(path: Path, seconds: float | None) -> None:
     writer = cv2.VideoWriter(str(path), cv2.CAP_OPENCV_MJPEG, cv2.VideoWriter.fourcc(*"MJPG"), _FPS, _SIZE)
-    for image, _ in islice(synthetic.demo(size=_SIZE, fps=_FPS), round(seconds * _FPS) if seconds else None):
+    for image in _scene(_SIZE, seconds):
         writer.write(image)
     writer.release()
 
@@ -71,10 +106,16 @@ def _write_scene(path: Path, seconds: float | None) -> None:
 class _Viewer:
     """Prints each message, between captions of what happens in the scene."""
 
-    def __init__(self, console: Console, config: Config) -> None:
-        self._console = console
+    def __init__(self, console: Console, config: Config, looping: LoopingCamera | None) -> None:
+        self._console, self._looping = console, looping
         self._client = connect(config.mqtt, "demo-viewer")
         self._daemon = Daemon(config)
+        self._page = None
+        if config.web.enabled:
+            from edgekde.web.server import WebServer
+
+            self._page = WebServer(config.web, self._daemon.controls, self._daemon.node.name)
+            self._daemon.companions.append(self._page)
         self._captions = list(synthetic.DEMO_SCRIPT)
         self._masks = 0
         self._failure: InputError | None = None
@@ -111,15 +152,20 @@ class _Viewer:
     def _listen(self) -> None:
         wait_for_traffic(self._client, 0.1)
         exchange(self._client)
+        if self._page and self._page.url:
+            self._console.print(f"\nOpen {self._page.url} to watch, and to draw zones. Ctrl-C stops.\n", style="bold")
+            self._page = None
         while self._captions and self._captions[0][0] < self._scene_s:
             self._print("", f"-- {self._captions.pop(0)[1]} --", "italic yellow")
 
     @property
     def _scene_s(self) -> float:
-        return self._daemon.cameras[0].publisher.timestamp_s
+        return self._looping.played_s if self._looping else self._daemon.cameras[0].publisher.timestamp_s
 
     def _show(self, message: MQTTMessage) -> None:
         topic = message.topic.removeprefix(f"{_BASE}/")
+        if topic.endswith("/state") and self._scene_s < 1:
+            return  # Settings are news only when they change.
         if topic.endswith("/mask"):
             self._masks += 1
             if self._masks == _MASK_TO_DRAW:
@@ -137,12 +183,12 @@ class _Viewer:
             camera = json.loads(message.payload)["cameras"][_CAMERA]
             self._print(topic, f"{camera['fps']} frames a second, {camera['latency_ms']} ms each", "dim")
         else:
-            word = message.payload.decode()
+            word = message.payload.decode(errors="replace")
             self._print(topic, word, _STYLES.get(word, ""))
 
     def _print(self, topic: str, text: str, style: str = "") -> None:
         self._console.print(
-            Text.assemble((f"{self._scene_s:4.1f} s  ", "dim"), (f"{topic:<15}", "cyan"), (text, style))
+            Text.assemble((f"{self._scene_s:4.1f} s  ", "dim"), (f"{topic:<14} ", "cyan"), (text, style))
         )
 
     def _draw(self, png: bytes | bytearray) -> None:

@@ -2,14 +2,25 @@
 
 import argparse
 import json
+import os
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from edgekde.config import load_camera
-from edgekde.outputs.overlay import VideoWriter, annotate, draw_label
-from edgekde.pipeline import Step, steps
+from edgekde.cli.options import stored_overrides
+from edgekde.config import CameraConfig, load_for_recording
+from edgekde.config.environment import CONFIG_VARIABLE
+from edgekde.outputs.overlay import (
+    IGNORE_AREA_COLOUR,
+    MOTION_COLOUR,
+    ZONE_COLOUR,
+    VideoWriter,
+    annotate,
+    draw_label,
+    draw_outline,
+)
+from edgekde.pipeline import DamagedRecordingError, Step, steps
 from edgekde.sources import Recording
 from edgekde.sources.folders import FOLDER_FPS
 from edgekde.types import Frame, Image, InputError
@@ -29,10 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # A folder named 0 or 2024 is a folder here, not a camera's index.
-    camera = load_camera(args.config, args.camera, f"./{args.file}" if args.file.isdecimal() else args.file)
+    camera = _camera(args)
     events: list[Event] = []
-    damage: list[InputError] = []
+    damage = None
     length_s = None
     with ExitStack() as stack:
         recording = stack.enter_context(Recording(camera, FOLDER_FPS if args.fps is None else args.fps))
@@ -43,25 +53,40 @@ def run(args: argparse.Namespace) -> int:
         if args.output:
             _check_output(args.output, source, args.overwrite)
             video = stack.enter_context(VideoWriter(args.output, recording.fps))
-        frames = stack.enter_context(closing(_until_damage(recording, damage)))
+        frames = stack.enter_context(closing(_with_progress(recording))) if sys.stderr.isatty() else recording
         drawn = None
-        for step in steps(frames, camera):
-            length_s = step.frame.timestamp_s
-            if video and step.frame is not drawn:
-                video.write(_draw(step), length_s)
-                drawn = step.frame
-            for event in step.finished:
-                if args.json:
-                    print(_json_line(event), flush=True)
-                else:
-                    events.append(event)
+        try:
+            for step in steps(frames, camera):
+                length_s = step.frame.timestamp_s
+                if video and step.frame is not drawn:
+                    video.write(_draw(step, camera), length_s)
+                    drawn = step.frame
+                for event in step.finished:
+                    if args.json:
+                        print(_json_line(event), flush=True)
+                    else:
+                        events.append(event)
+        except DamagedRecordingError as error:
+            damage = error
         if video:
             video.finish()
     if not args.json and length_s is not None:
         _print_table(events, length_s + 1 / recording.fps, whole=not damage)
     if damage:
-        raise damage[0]
+        raise damage
     return 0
+
+
+def _camera(args: argparse.Namespace) -> CameraConfig:
+    """As the daemon would run it. With no config, nothing says that the recording is of one of its cameras."""
+    # A folder named 0 or 2024 is a folder here, not a camera's index.
+    config = load_for_recording(args.config, args.camera, f"./{args.file}" if args.file.isdecimal() else args.file)
+    cameras = config.cameras
+    if (args.config or os.environ.get(CONFIG_VARIABLE)) and (overrides := stored_overrides(config)):
+        cameras = overrides.in_force
+        if any(overrides.lines()):
+            print(f"edgekde: using the overrides in {overrides.path}; `edgekde check` lists them", file=sys.stderr)
+    return next(iter(cameras.values()))
 
 
 def _check_output(output: Path, source: Path, overwrite: bool) -> None:
@@ -77,15 +102,7 @@ def _check_output(output: Path, source: Path, overwrite: bool) -> None:
         raise InputError(f"{output} exists; give --output another name, or add --overwrite")
 
 
-def _until_damage(recording: Recording, damage: list[InputError]) -> Generator[Frame, None, None]:
-    """Ends in place of raising, so that an event still open at the damage is reported before the error is."""
-    try:
-        yield from _with_progress(recording) if sys.stderr.isatty() else recording
-    except InputError as error:
-        damage.append(error)
-
-
-def _with_progress(recording: Recording) -> Iterator[Frame]:
+def _with_progress(recording: Recording) -> Generator[Frame, None, None]:
     from rich import progress
     from rich.console import Console
 
@@ -99,8 +116,13 @@ def _with_progress(recording: Recording) -> Iterator[Frame]:
             bar.advance(task)
 
 
-def _draw(step: Step) -> Image:
+def _draw(step: Step, camera: CameraConfig) -> Image:
     image = annotate(step.frame.picture, step.mask, step.observation)
+    for area in camera.ignore.values():
+        draw_outline(image, area.points, IGNORE_AREA_COLOUR)
+    for name, zone in camera.zones.items():
+        moving = step.event and name in step.event.current_zones
+        draw_outline(image, zone.points, MOTION_COLOUR if moving else ZONE_COLOUR)
     if step.event:
         draw_label(image, "motion ON")
     return image
@@ -108,7 +130,12 @@ def _draw(step: Step) -> Image:
 
 def _json_line(event: Event) -> str:
     times = {name: round(getattr(event, name), 6) for name in ("start", "end", "announced")}
-    return json.dumps({**times, "extent": event.extent, "peak_area": round(event.peak_area, 6), "size": event.size})
+    zones = {
+        zone: [{"start": round(motion.start, 6), "end": round(motion.end, 6)} for motion in stretches]
+        for zone, stretches in event.by_zone.items()
+    }
+    shape = {"extent": event.extent, "peak_area": round(event.peak_area, 6), "size": event.size}
+    return json.dumps({**times, **shape, "zones": zones})
 
 
 def clock_time(time_s: float) -> str:
@@ -127,9 +154,12 @@ def _print_table(events: list[Event], length_s: float, whole: bool) -> None:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False)
         for heading in ("Event", "Start", "End", "Length", "Peak area", "Extent (x1, y1, x2, y2)"):
             table.add_column(heading, justify="right", overflow="fold")
+        if zoned := any(event.zones for event in events):
+            table.add_column("Zones", overflow="fold")
         for number, event in enumerate(events, 1):
             times = (clock_time(event.start), clock_time(event.end), f"{event.duration_s:.1f} s")
-            table.add_row(str(number), *times, f"{event.peak_area:.1%}", ", ".join(map(str, event.extent)))
-        Console().print(table)
+            zones = ["\n".join(f"{z} {clock_time(start)}-{clock_time(end)}" for z, start, end in event.zones)] * zoned
+            table.add_row(str(number), *times, f"{event.peak_area:.1%}", ", ".join(map(str, event.extent)), *zones)
+        Console(markup=False, emoji=False, highlight=False).print(table)
     count = {0: "No events", 1: "1 event"}.get(len(events), f"{len(events)} events")
     print(f"{count} in {clock_time(length_s)}" + ("." if whole else ", not counting what could not be read."))

@@ -15,6 +15,7 @@ _TABLES: dict[Key, str] = {
     (): "at the top, before any table",
     ("mqtt",): "under [mqtt]",
     ("cameras", ""): "under [cameras.NAME]",
+    ("cameras", "", "zones", ""): "under [cameras.NAME.zones.NAME]",
 }
 # What other programs call the same thing.
 _SYNONYMS = {
@@ -31,6 +32,10 @@ _SYNONYMS = {
     "device": "source",
     "threshold": "sensitivity",
     "event_gap": "off_delay_s",
+    "coordinates": "points",
+    "polygon": "points",
+    "mask": "ignore",
+    "masks": "ignore",
     "framerate": "fps",
 }
 _MESSAGES = {
@@ -42,6 +47,7 @@ _MESSAGES = {
     "float_parsing": "must be a plain number, such as 0.5, with no unit",
     "int_parsing": "must be a whole number",
     "int_from_float": "must be a whole number",
+    "tuple_type": "must be a list, in square brackets",
     "bool_parsing": "must be true or false",
 }
 

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ from pydantic import ValidationError
 
 from edgekde.config.faults import Fault
 from edgekde.config.schema import Key
-from edgekde.outputs.broker import load_client_certificate, read_password_file, trusting
+from edgekde.outputs.broker import load_client_certificate, trusting
 from edgekde.sources.settings import SourceSettings
 from edgekde.types import InputError
+from edgekde.types.files import read_password_file
 
 CREDENTIALS = ("username", "password", "password_file")
 
@@ -41,6 +43,18 @@ def gaps(mqtt: dict[str, Any], cameras: Any) -> Iterator[Fault]:
     for name, camera in cameras.items() if isinstance(cameras, dict) else ():
         if isinstance(camera, dict):
             yield from _source_gaps(("cameras", name), camera)
+
+
+def web_gaps(web: dict[str, Any]) -> Iterator[Fault]:
+    if web.get("enabled") in (None, False):
+        return
+    if not find_spec("aiohttp"):
+        yield Fault(("web", "enabled"), "the web page needs its server: in the checkout, run pip install '.[web]'")
+    if isinstance(web.get("password_file"), Path):
+        try:
+            read_password_file(web["password_file"])
+        except InputError as error:
+            yield Fault(("web", "password_file"), str(error))
 
 
 def _source_gaps(place: Key, camera: dict[str, Any]) -> Iterator[Fault]:

@@ -10,9 +10,10 @@ from pydantic import ValidationError
 
 from edgekde.config import environment
 from edgekde.config.faults import ConfigError, Fault, faults_of, spell
-from edgekde.config.gaps import CREDENTIALS, gaps
+from edgekde.config.gaps import CREDENTIALS, gaps, web_gaps
 from edgekde.config.schema import MAX_CAMERAS, CameraConfig, CameraDefaults, Config, Key, alternatives, type_at
 from edgekde.config.syntax import read_toml
+from edgekde.config.web import parse_web_address
 from edgekde.outputs.broker import TLS_PORT, parse_address
 from edgekde.types import InputError
 
@@ -30,13 +31,15 @@ def load_config(
     source: str | None = None,
     broker: str | None = None,
     camera: str | None = None,
+    web: str | None = None,
     complete: bool = True,
     environ: Mapping[str, str] = os.environ,
 ) -> Config:
     """The config that the daemon would run on. Without `path`, the file is the one in EDGEKDE_CONFIG, or none.
 
-    `camera` keeps that camera alone, and `source` replaces the source of the only one. Unless `complete` is false,
-    there must be a broker and a camera, and the files of passwords and certificates must be usable.
+    `camera` keeps that camera alone, and `source` replaces the source of the only one. `web` switches the page on, at
+    that address unless it is empty. Unless `complete` is false, there must be a broker and a camera, and the files of
+    passwords and certificates must be usable.
     """
     draft = _Draft(path, environ)
     name = draft.choose_camera(camera, must_exist=source is None) if camera or source is not None else None
@@ -46,19 +49,31 @@ def load_config(
         draft.data["cameras"] = {name: draft.table("cameras").get(name)}
     if broker is not None:
         draft.replace_broker(broker)
+    if web is not None:
+        draft.switch_web_on(web)
     if complete:
         draft.faults += gaps(draft.table("mqtt"), draft.data.get("cameras"))
+        draft.faults += web_gaps(draft.table("web"))
     return draft.finish()
+
+
+def load_for_recording(
+    path: Path | None, name: str | None, source: str, environ: Mapping[str, str] = os.environ
+) -> Config:
+    """A config whose one camera is the recording `source`, set as camera `name`, or the only one, or the defaults."""
+    draft = _Draft(path, environ)
+    name = draft.choose_camera(name, must_exist=name is not None)
+    draft.replace_source(name, source)
+    config = draft.finish()
+    return config.model_copy(update={"cameras": {name: config.cameras[name]}})
 
 
 def load_camera(
     path: Path | None, name: str | None, source: str, environ: Mapping[str, str] = os.environ
 ) -> CameraConfig:
-    """The settings with which to scan the recording `source`: camera `name`, or the only camera, or the defaults."""
-    draft = _Draft(path, environ)
-    name = draft.choose_camera(name, must_exist=name is not None)
-    draft.replace_source(name, source)
-    return draft.finish().cameras[name]
+    """The camera of `load_for_recording`."""
+    (camera,) = load_for_recording(path, name, source, environ).cameras.values()
+    return camera
 
 
 class _Draft:
@@ -110,6 +125,14 @@ class _Draft:
             self.table("mqtt").setdefault("tls", True)
         for key, value in keys.items():
             self._set(("mqtt", key), value, "--broker")
+
+    def switch_web_on(self, address: str) -> None:
+        try:
+            keys = parse_web_address(address)
+        except InputError as error:
+            raise ConfigError([f"--web: {error}"]) from None
+        for key, value in keys.items():
+            self._set(("web", key), value, "--web")
 
     def finish(self) -> Config:
         cameras = self.table("cameras")

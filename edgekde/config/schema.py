@@ -7,11 +7,12 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
+from edgekde.config.web import WebSettings
 from edgekde.outputs.broker import BrokerSettings
-from edgekde.outputs.masks import MaskSettings
-from edgekde.outputs.topics import Name
+from edgekde.outputs.publisher import PictureSettings
 from edgekde.pipeline.settings import PipelineSettings
 from edgekde.sources.settings import SourceSettings
+from edgekde.types.names import Name
 from edgekde.types.settings import Settings
 
 MAX_CAMERAS = 64
@@ -19,8 +20,10 @@ MAX_CAMERAS = 64
 Key = tuple[str | int, ...]
 
 
-class CameraDefaults(MaskSettings, PipelineSettings):
+class CameraDefaults(PictureSettings, PipelineSettings):
     """The keys of a camera that [defaults] can set for all of them."""
+
+    enabled: bool = True
 
 
 class CameraConfig(CameraDefaults, SourceSettings):
@@ -41,6 +44,7 @@ class Config(Settings):
     state_dir: Path = Field(default_factory=_default_state_dir)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     mqtt: BrokerSettings = Field(default_factory=BrokerSettings)
+    web: WebSettings = Field(default_factory=WebSettings)
     defaults: CameraDefaults = Field(default_factory=lambda: CameraDefaults.model_validate({}))
     cameras: dict[Name, CameraConfig] = Field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""The long-running process: a thread for each camera, one for the broker and one for the outbox."""
+"""The long-running process: a thread for each camera, and one each for the broker, the outbox and commands."""
 
 from edgekde.daemon.service import Daemon
 

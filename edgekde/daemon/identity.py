@@ -7,7 +7,6 @@ import os
 import re
 import secrets
 import socket
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -16,11 +15,13 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from edgekde.types import InputError
+from edgekde.types.files import write_atomically
 
 log = logging.getLogger(__name__)
 
 # Set in the chip of a Pi or Jetson, so it differs between boards that run copies of one card.
 SERIAL_NUMBER = Path("/sys/firmware/devicetree/base/serial-number")
+_IDENTITY = "identity.json"
 _MACHINE_ID = Path("/etc/machine-id")
 _INTERFACES = Path("/sys/class/net")
 
@@ -61,6 +62,18 @@ def claim_node(name: str | None, state_dir: Path) -> Node:
     return node
 
 
+def find_node_folder(name: str | None, state_dir: Path) -> Path | None:
+    """Where the daemon keeps its state, without claiming or making anything. None if it has never run."""
+    if name:
+        return state_dir / name
+    try:
+        return state_dir / _name_of(_Identity.model_validate_json((state_dir / _IDENTITY).read_bytes()))
+    except PermissionError as error:
+        raise InputError(f"{state_dir} cannot be read: {error.strerror}") from None
+    except (OSError, ValueError):
+        return None
+
+
 def _claim(name: str, state_dir: Path) -> Node | None:
     folder = state_dir / name
     try:
@@ -80,11 +93,11 @@ def _claim(name: str, state_dir: Path) -> Node | None:
 
 
 def _board_name(state_dir: Path) -> str:
-    path = state_dir / "identity.json"
+    path = state_dir / _IDENTITY
     host = re.sub(r"[^a-z0-9_-]+", "-", socket.gethostname().lower().partition(".")[0])[:40] or "edgekde"
     try:
         if not path.exists():
-            _create(path, _Identity(host=host, seed=secrets.token_hex(16)))
+            write_atomically(path, _Identity(host=host, seed=secrets.token_hex(16)).model_dump_json(), replace=False)
         identity = _Identity.model_validate_json(path.read_bytes())
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged; delete it for a new one"
@@ -93,24 +106,12 @@ def _board_name(state_dir: Path) -> str:
         # A USB adapter may come and go, so addresses count only on a board with no serial number.
         seed = _read(SERIAL_NUMBER) or " ".join([_read(_MACHINE_ID), *addresses])
         identity = _Identity(host=host, seed=f"{seed} {state_dir.absolute()}")
+    return _name_of(identity)
+
+
+def _name_of(identity: _Identity) -> str:
     suffix = hashlib.sha256(f"{identity.seed} {_read(SERIAL_NUMBER)}".encode()).hexdigest()[:6]
     return f"{identity.host}-{suffix}"
-
-
-def _create(path: Path, identity: _Identity) -> None:
-    """Whole or not at all, whenever the power fails."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{identity.seed}")
-    try:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(identity.model_dump_json())
-            file.flush()
-            os.fsync(file.fileno())
-        if not path.exists():
-            draft.replace(path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def _read(path: Path) -> str:

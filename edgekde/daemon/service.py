@@ -4,10 +4,15 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from typing import Protocol
 
 from edgekde.config import Config
+from edgekde.config.overrides import Overrides
 from edgekde.daemon.camera import Camera
+from edgekde.daemon.commands import Commands
+from edgekde.daemon.controls import Controls
 from edgekde.daemon.identity import claim_node
+from edgekde.outputs.discovery import Discovery
 from edgekde.outputs.link import Link
 from edgekde.outputs.outbox import Outbox
 from edgekde.outputs.payloads import StatsPayload
@@ -23,8 +28,18 @@ STUCK_S = 10.0
 _BROKER_DEADLINE_S, _DISK_DEADLINE_S, _CAMERA_DEADLINE_S = 1.2, 2.0, 2.2
 
 
+class Companion(Protocol):
+    """Something that runs beside the cameras, such as the web page."""
+
+    def start(self) -> None:
+        """Raises InputError if it cannot."""
+
+    def stop(self, timeout_s: float) -> None:
+        """Also called if it never started."""
+
+
 class Daemon:
-    """Runs once. To apply another config, stop it and make another."""
+    """Runs once. To apply another config, stop it and make another. Add to `companions` before `run`."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -33,7 +48,12 @@ class Daemon:
         self.node = claim_node(config.node, config.state_dir)
         self._outbox = Outbox(self.node.folder / "outbox.sqlite", config.mqtt.outbox_limit)
         self.link = Link(config.mqtt, Topics(f"{config.mqtt.topic_prefix}/{self.node.name}"), self._outbox)
-        self.cameras = [Camera(name, camera, self.link) for name, camera in config.cameras.items()]
+        overrides = Overrides(self.node.folder, config.cameras)
+        self.cameras = [Camera(name, camera, self.link) for name, camera in overrides.in_force.items()]
+        discovery = Discovery(self.link, config.mqtt.discovery_prefix, config.mqtt.discovery)
+        self.controls = Controls({camera.name: camera for camera in self.cameras}, overrides, discovery)
+        self.companions: list[Companion] = []
+        self._commands = Commands(self.controls, self.link)
         self._playing = list(self.cameras)
         self._link_closed = threading.Event()
         self._saver = threading.Thread(target=self._keep_outbox_saved, name="outbox", daemon=True)
@@ -57,9 +77,12 @@ class Daemon:
         log.info("publishing under %s/", self.link.topics.base)
         self.link.start()
         self._saver.start()
-        for camera in self.cameras:
-            camera.thread.start()
+        self._commands.thread.start()
         try:
+            for companion in self.companions:
+                companion.start()
+            for camera in self.cameras:
+                camera.thread.start()
             stats_due_s = time.monotonic() + self._config.mqtt.stats_interval_s
             while self._playing and not self._stop_wanted:
                 time.sleep(_TICK_S)
@@ -102,18 +125,22 @@ class Daemon:
 
     def _stop(self) -> None:
         began_s = time.monotonic()
+        self._commands.stop()
         for camera in self.cameras:
             camera.stop()
         self.link.close(_BROKER_DEADLINE_S)
         self._link_closed.set()
+        for companion in self.companions:
+            companion.stop(began_s + _DISK_DEADLINE_S - time.monotonic())
         self._saver.join(began_s + _DISK_DEADLINE_S - time.monotonic())
         if waiting := len(self._outbox):
             if self._saver.is_alive():
                 log.error("the disk does not answer, so %d event messages may be lost", waiting)
             elif self._outbox.is_saved:
                 log.warning("%d event messages wait in %s for the next start", waiting, str(self.node.folder))
-        for camera in self.cameras:
-            camera.thread.join(began_s + _CAMERA_DEADLINE_S - time.monotonic())
+        for thread in (self._commands.thread, *(camera.thread for camera in self.cameras)):
+            if thread.is_alive():
+                thread.join(began_s + _CAMERA_DEADLINE_S - time.monotonic())
         self.node.release()
 
 

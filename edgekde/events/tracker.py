@@ -1,15 +1,18 @@
 """Joins frames with motion into events. It does no I/O, and knows no time but the frames'."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
 from edgekde.types import Blob, Size
-from edgekde.types.events import EndReason, Event, EventChange
+from edgekde.types.events import EndReason, Event, EventChange, ZoneMotion
 from edgekde.types.settings import Settings
 
 # Keeps a message small when snow or a crowd breaks the mask into hundreds of blobs.
 MAX_BOXES = 16
+# Of motion in one zone, in one event. Later ones lengthen the last.
+MAX_STRETCHES = 16
 
 
 class TrackerSettings(Settings):
@@ -26,17 +29,32 @@ class EventTracker:
         self._now_s = 0.0
         self._reported_s = 0.0
 
-    def update(self, blobs: Sequence[Blob], timestamp_s: float, size: Size) -> EventChange | None:
-        """Take one frame's confirmed blobs. Boxes are reported in pixels of `size`."""
+    def update(
+        self,
+        blobs: Sequence[Blob],
+        timestamp_s: float,
+        size: Size,
+        zones: Mapping[str, float] | None = None,
+        since_s: float | None = None,
+    ) -> EventChange | None:
+        """Take one frame's confirmed blobs. Boxes are reported in pixels of `size`.
+
+        `zones` has those in which the blobs move, and since when. A new event starts at `since_s`, or else when its
+        oldest blob was first seen.
+        """
         self._now_s = timestamp_s
         before = self.event
         if not blobs:
             # Only a quiet frame ends an event: a slow camera's gaps say nothing about what happened in them.
             if before and timestamp_s - before.end >= self._settings.off_delay_s:
                 return self.close("quiet")
+            if before and before.current_zones:
+                self.event = self._with_zones(before, {})
             return None
-        self.event = _extend(before, blobs, timestamp_s, size)
-        if before and timestamp_s - self._reported_s < self._settings.update_interval_s:
+        event = _extend(before, blobs, timestamp_s, size, since_s)
+        entered = any(zone not in event.current_zones for zone in zones or ())
+        self.event = self._with_zones(event, zones or {}) if zones or event.current_zones else event
+        if before and not entered and timestamp_s - self._reported_s < self._settings.update_interval_s:
             return None
         self._reported_s = timestamp_s
         return EventChange("update" if before else "new", self.event, timestamp_s)
@@ -44,15 +62,32 @@ class EventTracker:
     def close(self, reason: EndReason) -> EventChange | None:
         """End the open event, if there is one."""
         event, self.event = self.event, None
-        return EventChange("end", event, self._now_s, reason) if event else None
+        return EventChange("end", replace(event, current_zones=()), self._now_s, reason) if event else None
+
+    def _with_zones(self, event: Event, moving_since_s: Mapping[str, float]) -> Event:
+        by_zone, off_delay_s = event.by_zone, self._settings.off_delay_s
+        for zone, since_s in moving_since_s.items():
+            stretches = by_zone.setdefault(zone, [])
+            if zone in event.current_zones or len(stretches) == MAX_STRETCHES:
+                stretches[-1] = stretches[-1]._replace(end=self._now_s)
+            else:
+                earliest_s = stretches[-1].end if stretches else event.start
+                stretches.append(ZoneMotion(zone, max(since_s, earliest_s), self._now_s))
+        lasting = (zone for zone in event.current_zones if self._now_s - by_zone[zone][-1].end < off_delay_s)
+        zones = sorted((motion for stretches in by_zone.values() for motion in stretches), key=lambda m: m.start)
+        return replace(event, zones=tuple(zones), current_zones=tuple(sorted({*lasting, *moving_since_s})))
 
 
-def _extend(before: Event | None, blobs: Sequence[Blob], timestamp_s: float, size: Size) -> Event:
+def _extend(
+    before: Event | None, blobs: Sequence[Blob], timestamp_s: float, size: Size, since_s: float | None
+) -> Event:
     boxes = [blob.box.xyxy(size) for blob in sorted(blobs, key=lambda blob: -blob.area)]
     lefts, tops, rights, bottoms = zip(*boxes, *([before.extent] if before else []), strict=True)
     area = float(sum(blob.area for blob in blobs))
+    if since_s is None:
+        since_s = min(blob.since_s for blob in blobs)
     return Event(
-        start=before.start if before else min(blob.since_s for blob in blobs),
+        start=before.start if before else since_s,
         announced=before.announced if before else timestamp_s,
         end=timestamp_s,
         boxes=tuple(boxes[:MAX_BOXES]),
@@ -60,4 +95,6 @@ def _extend(before: Event | None, blobs: Sequence[Blob], timestamp_s: float, siz
         area=area,
         peak_area=max(area, before.peak_area if before else 0),
         size=size,
+        zones=before.zones if before else (),
+        current_zones=before.current_zones if before else (),
     )

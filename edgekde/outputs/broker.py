@@ -10,11 +10,11 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from edgekde.outputs.topics import Prefix
 from edgekde.types import InputError
+from edgekde.types.files import MAX_PASSWORD_LENGTH, read_password_file
 from edgekde.types.settings import Settings
 
 PLAIN_PORT = 1883
 TLS_PORT = 8883
-_MAX_PASSWORD_LENGTH = 16_000
 _HOST_NAME = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?")
 _IPV6_ADDRESS = re.compile(r"([0-9a-fA-F]*:){2,}[0-9a-fA-F.]*(%\w+)?")
 
@@ -23,13 +23,15 @@ class BrokerSettings(Settings):
     host: str | None = Field(default=None, max_length=253)
     port: int | None = Field(default=None, ge=1, le=65535)
     username: str | None = Field(default=None, max_length=1000)
-    password: SecretStr | None = Field(default=None, max_length=_MAX_PASSWORD_LENGTH)
+    password: SecretStr | None = Field(default=None, max_length=MAX_PASSWORD_LENGTH)
     password_file: Path | None = None
     tls: bool | None = None
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
     topic_prefix: Prefix = "edgekde"
+    discovery: bool = True
+    discovery_prefix: Prefix = "homeassistant"
     keepalive_s: int = Field(default=15, ge=5, le=3600)
     stats_interval_s: float = Field(default=10, ge=0.1, le=86_400)
     outbox_limit: int = Field(default=10_000, ge=1, le=100_000)
@@ -90,20 +92,6 @@ class BrokerSettings(Settings):
         if self.cert_file:
             load_client_certificate(context, self.cert_file, self.key_file)
         return context
-
-
-def read_password_file(path: Path) -> str:
-    """The file's first line, with any spaces in it."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            password = file.readline(_MAX_PASSWORD_LENGTH + 1).removesuffix("\n")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text") from None
-    if not 0 < len(password) <= _MAX_PASSWORD_LENGTH:
-        raise InputError(f"the first line of {path} must hold a password of 1 to {_MAX_PASSWORD_LENGTH} characters")
-    return password
 
 
 def trusting(ca_file: Path | None) -> ssl.SSLContext:

@@ -44,13 +44,17 @@ class _Session:
 
 
 class Link:
-    """Safe from any thread, and no call but `close` waits for the network."""
+    """Safe from any thread, and no call but `close` waits for the network.
+
+    `on_stale` is told each topic of an earlier run that is about to be cleared. It runs under `lock`, as handlers do.
+    """
 
     def __init__(self, settings: BrokerSettings, topics: Topics, outbox: Outbox) -> None:
         self.topics = topics
         self.progress_at_s = time.monotonic()
+        self.on_stale: Callable[[str], None] = lambda _topic: None
         self._settings, self._outbox = settings, outbox
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._session: _Session | None = None
         self._state: dict[str, str] = {}
         self._handlers: dict[str, Handler] = {}
@@ -62,26 +66,45 @@ class Link:
         for topic_filter in topics.camera_state_filters:
             self.subscribe(topic_filter, self._clear_if_stale)
 
+    @property
+    def is_connected(self) -> bool:
+        return self._session is not None
+
     def start(self) -> None:
         """Set the first state before this: whatever else the broker retains for a camera is cleared."""
         self._thread.start()
 
     def retain(self, topic: str, payload: str) -> None:
         """Publish state now, if it has changed, and again on every connect."""
-        with self._lock:
+        with self.lock:
             if self._state.get(topic) != payload:
                 self._state[topic] = payload
                 self._publish(topic, payload, retain=True)
 
+    def repeat(self, topic: str) -> None:
+        """Publish this state again."""
+        with self.lock:
+            self._publish(topic, self._state[topic], retain=True)
+
+    def forget(self, topic: str) -> None:
+        """Clear this state from the broker, now or at the next connect."""
+        with self.lock:
+            self._clear(topic, self._state.pop(topic).encode())
+
+    def send(self, topic: str, payload: str, retain: bool = False) -> None:
+        """Publish once, with QoS 1, if connected."""
+        with self.lock:
+            self._publish(topic, payload, retain)
+
     def deliver(self, topic: str, payload: str, expendable: bool = False) -> None:
         """Publish in order, and until the broker acknowledges it."""
-        with self._lock:
+        with self.lock:
             self._outbox.add(topic, payload, expendable)
             self._send_events()
 
     def offer(self, topic: str, payload: str | bytes) -> bool:
         """Publish now or never. False if it was dropped, because the broker is away or behind."""
-        with self._lock:
+        with self.lock:
             session, now_s = self._session, time.monotonic()
             if not session or session.client.want_write():
                 return False
@@ -93,7 +116,7 @@ class Link:
 
     def subscribe(self, topic_filter: str, handler: Handler) -> None:
         """Holds across connections. `handler` runs under the link's lock: it may publish, and must not wait."""
-        with self._lock:
+        with self.lock:
             self._handlers[topic_filter] = handler
             if self._session:
                 self._session.client.subscribe(topic_filter)
@@ -103,7 +126,7 @@ class Link:
         self._closing = True
         self._wake()
         self._thread.join(timeout_s)
-        with self._lock:
+        with self.lock:
             if self._session:
                 self._publish(self.topics.available, "offline", retain=True)
                 abandon(self._session.client)
@@ -149,14 +172,14 @@ class Link:
         client.on_publish = lambda _client, _data, mid, _reason, _properties: session.acknowledged.append(mid)
         client.on_message = lambda _client, _data, message: session.received.append(message)
         try:
-            with self._lock:
+            with self.lock:
                 self._session = session
                 client.subscribe([(topic_filter, 0) for topic_filter in self._handlers])
                 for topic, payload in self._state.items():
                     self._publish(topic, payload, retain=True)
             said_offline = False
             while client.socket():
-                with self._lock:
+                with self.lock:
                     if self._session is not session:
                         break
                     self._take_turn(session)
@@ -170,7 +193,7 @@ class Link:
                 wait_for_traffic(client, 1.0, self._woken)
                 self._drain_wakes()
         finally:
-            with self._lock:
+            with self.lock:
                 self._session = None
                 abandon(client)
 
@@ -203,12 +226,16 @@ class Link:
         """Remove what an earlier run retained for a camera or zone that is no longer configured."""
         if not message.retain or not message.payload or message.topic in self._state:
             return
-        # Subscribers that hold the old value may not take an empty message as a change.
-        last_word = {"motion": "OFF", "status": "offline"}.get(message.topic.rpartition("/")[2])
-        if last_word and message.payload != last_word.encode():
-            self._publish(message.topic, last_word, retain=True)
-        self._publish(message.topic, "", retain=True)
+        self.on_stale(message.topic)
+        self._clear(message.topic, message.payload)
         log.info("cleared %s, which is no longer in the config", message.topic)
+
+    def _clear(self, topic: str, payload: bytes | bytearray) -> None:
+        # Subscribers that hold the old value may not take an empty message as a change.
+        last_word = {"motion": "OFF", "status": "offline"}.get(topic.rpartition("/")[2])
+        if last_word and payload != last_word.encode():
+            self._publish(topic, last_word, retain=True)
+        self._publish(topic, "", retain=True)
 
     def _send_events(self) -> None:
         session = self._session

@@ -3,18 +3,11 @@
 import struct
 import zlib
 
-from pydantic import Field
-
 from edgekde.types import Image
-from edgekde.types.settings import Settings
 
 TEXT_KEYWORD = b"edgekde"
 # The signature and the header chunk, which must come first.
 _HEADER_BYTES = 33
-
-
-class MaskSettings(Settings):
-    mask_fps: float = Field(default=2.0, ge=0, le=60)
 
 
 def encode_mask(mask: Image, text: str) -> bytes:

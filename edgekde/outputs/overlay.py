@@ -1,7 +1,7 @@
 """Pictures for people: in colour, with the mask and boxes drawn on them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -17,6 +17,8 @@ Colour = tuple[int, int, int]
 MASK_COLOUR: Colour = (255, 0, 255)
 MOTION_COLOUR: Colour = (0, 230, 0)
 IGNORED_COLOUR: Colour = (0, 190, 255)
+ZONE_COLOUR: Colour = (255, 200, 60)
+IGNORE_AREA_COLOUR: Colour = (150, 150, 150)
 _MASK_OPACITY = 0.4
 
 VIDEO_FORMATS = {".mp4": "mp4", ".mkv": "matroska", ".mov": "mov"}
@@ -64,6 +66,12 @@ def draw_box(image: Image, box: Box, colour: Colour = MOTION_COLOUR, label: str 
         draw_label(image, label, (left, top), colour)
 
 
+def draw_outline(image: Image, points: Sequence[tuple[float, float]], colour: Colour) -> None:
+    """`points` are fractions of the picture."""
+    corners = np.rint(np.multiply(points, (image.shape[1] - 1, image.shape[0] - 1))).astype(np.int32)
+    cv2.polylines(image, [corners], True, colour, _stroke(image), cv2.LINE_AA)
+
+
 def draw_label(image: Image, text: str, corner: tuple[int, int] = (0, 0), colour: Colour = MOTION_COLOUR) -> None:
     """ASCII text on a plate that stands on `corner`, moved as needed to stay in the picture."""
     stroke = _stroke(image)
@@ -88,6 +96,16 @@ def annotate(picture: Picture, mask: Image, observation: Observation, size: Size
     for blob in observation.blobs:
         draw_box(image, blob.box)
     return image
+
+
+def fitted(size: Size, longest_side: int) -> Size:
+    """`size`, or less with the aspect kept."""
+    scale = min(1, longest_side / max(size))
+    return Size(*(max(1, round(side * scale)) for side in size))
+
+
+def encode_jpeg(image: Image, quality: int = 80) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 class VideoWriter:

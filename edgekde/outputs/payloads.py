@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
 from edgekde.types.events import ChangeType, EndReason, PixelBox
 
@@ -15,16 +15,27 @@ def _to_the_millisecond(moment: datetime) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-UtcTime = Annotated[datetime, PlainSerializer(_to_the_millisecond, when_used="json")]
+UtcTime = Annotated[
+    datetime,
+    PlainSerializer(_to_the_millisecond, when_used="json"),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
 
 
 class Payload(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
 
     version: Literal[1] = 1
 
 
+class Stretch(BaseModel):
+    start: UtcTime = Field(description="The first motion.")
+    end: UtcTime = Field(description="The latest motion.")
+
+
 class EventPayload(Payload):
+    """A message on `<camera>/events`."""
+
     type: ChangeType
     id: str = Field(description="The same in every message of one event.")
     seq: int = Field(description="Counts an event's messages from 0. A repeated id and seq is a duplicate.")
@@ -42,6 +53,8 @@ class EventPayload(Payload):
     peak_area: float
     width: int = Field(description="Of the picture in which boxes are given.")
     height: int
+    zones: dict[str, list[Stretch]] = Field(description="Each zone that has had motion in this event, and when.")
+    current_zones: tuple[str, ...] = Field(description="The zones whose motion is ON.")
 
 
 class MaskPayload(Payload):
@@ -55,6 +68,24 @@ class MaskPayload(Payload):
     height: int
 
 
+class SnapshotPayload(Payload):
+    """The comment inside a snapshot's JPEG."""
+
+    id: str = Field(description="The event's id.")
+    time: UtcTime = Field(description="The frame that is shown.")
+    timestamp_s: float
+    last: bool = Field(description="False as the event starts, and true in its best frame, which is sent as it ends.")
+
+
+class ResultPayload(Payload):
+    """The answer to a command, on `<camera>/result`."""
+
+    setting: str
+    ok: bool = Field(description="If false, nothing has changed.")
+    error: str | None = Field(default=None, description="Why the command was refused.")
+    warning: str | None = Field(default=None, description="Why the change will not outlast a stop.")
+
+
 class CameraStats(BaseModel):
     status: Status
     fps: float = Field(description="Frames examined each second, since the last report.")
@@ -66,6 +97,8 @@ class CameraStats(BaseModel):
 
 
 class StatsPayload(Payload):
+    """A message on `stats`."""
+
     uptime_s: int
     memory_mb: float | None = Field(description="Proportional set size of the daemon and its decoders.")
     events_waiting: int = Field(description="Event messages that the broker has not acknowledged.")

@@ -1,27 +1,13 @@
-"""The topics, and the names that may appear in them."""
+"""The topics of a node."""
 
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import AfterValidator
 
-MAX_NAME_LENGTH = 64
+from edgekde.types.names import check_name
+
 MAX_PREFIX_LEVELS = 8
-
-
-def check_name(name: str) -> str:
-    """A name is one level of a topic, so it cannot hold what MQTT gives a meaning to."""
-    if not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise ValueError(f"a name needs 1 to {MAX_NAME_LENGTH} characters")
-    if name != name.strip():
-        raise ValueError("a name cannot begin or end with a space")
-    if not name.isprintable():
-        raise ValueError("a name cannot hold control or invisible characters")
-    if reserved := [character for character in name if character in "/+#"]:
-        raise ValueError(f"a name cannot hold '{reserved[0]}', which has a meaning in MQTT topics")
-    if name[0] in "$.":
-        raise ValueError(f"a name cannot begin with '{name[0]}'")
-    return name
 
 
 def _check_prefix(prefix: str) -> str:
@@ -31,7 +17,6 @@ def _check_prefix(prefix: str) -> str:
     return "/".join(map(check_name, levels))
 
 
-Name = Annotated[str, AfterValidator(check_name)]
 Prefix = Annotated[str, AfterValidator(_check_prefix)]
 
 
@@ -51,6 +36,13 @@ class Topics:
 
     def camera(self, name: str, leaf: str) -> str:
         return f"{self.base}/{name}/{leaf}"
+
+    def zone_motion(self, camera: str, zone: str) -> str:
+        return self.camera(camera, f"zones/{zone}/motion")
+
+    def levels(self, topic: str) -> list[str]:
+        """What follows the base: the camera's name, and the rest."""
+        return topic.removeprefix(f"{self.base}/").split("/")
 
     @property
     def camera_state_filters(self) -> list[str]:

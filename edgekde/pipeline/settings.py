@@ -1,9 +1,10 @@
 """Everything that decides what counts as an event."""
 
 from edgekde.detection.settings import DetectionSettings
-from edgekde.events.confirmation import ConfirmationSettings
+from edgekde.events.areas import AreaSettings
+from edgekde.events.settings import ConfirmationSettings
 from edgekde.events.tracker import TrackerSettings
 
 
-class PipelineSettings(TrackerSettings, ConfirmationSettings, DetectionSettings):
+class PipelineSettings(AreaSettings, TrackerSettings, ConfirmationSettings, DetectionSettings):
     """The stages' settings side by side, as users write them."""

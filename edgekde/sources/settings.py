@@ -9,6 +9,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from edgekde.sources.address import Address, login_urls, parse_source
 from edgekde.sources.geometry import Flip, Geometry
 from edgekde.types import InputError, Size, check_size
+from edgekde.types.files import read_password_file
 from edgekde.types.settings import Settings
 
 _MAX_PASSWORD_LENGTH = 256
@@ -97,18 +98,5 @@ class SourceSettings(Settings):
         """A network camera's URL with its login, in each reading. Reads `password_file`, and may raise InputError."""
         password = self.password.get_secret_value() if self.password is not None else None
         if self.password_file is not None:
-            password = _read_password(self.password_file)
+            password = read_password_file(self.password_file)
         return login_urls(self.address, self.username, password)
-
-
-def _read_password(path: Path) -> str:
-    try:
-        with path.expanduser().open(encoding="utf-8-sig") as file:
-            password = file.readline(_MAX_PASSWORD_LENGTH + 1).removesuffix("\n")
-    except OSError as error:
-        raise InputError(f"password_file {path} cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"password_file {path} is not UTF-8 text") from None
-    if not 0 < len(password) <= _MAX_PASSWORD_LENGTH:
-        raise InputError(f"the first line of password_file {path} must hold 1 to {_MAX_PASSWORD_LENGTH} characters")
-    return password

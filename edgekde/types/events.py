@@ -1,14 +1,22 @@
 """An event, and the news of it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from edgekde.types.frames import Size
 
 # Left, top, right, bottom in the source's pixels; right and bottom are exclusive.
 PixelBox = tuple[int, int, int, int]
 ChangeType = Literal["new", "update", "end"]
-EndReason = Literal["quiet", "offline", "resized", "stopped"]
+EndReason = Literal["quiet", "offline", "resized", "stopped", "disabled", "relearn"]
+
+
+class ZoneMotion(NamedTuple):
+    """A stretch of motion in one zone, from the first to the latest."""
+
+    zone: str
+    start: float
+    end: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +25,7 @@ class Event:
 
     `start` and `end` are the first and last motion, and `announced` the frame that confirmed it. `boxes` and `area`
     describe the last frame with motion; `extent` holds every box so far. Areas are fractions of the picture.
+    `zones` has each stretch of motion in a zone, in order of start, and `current_zones` the zones that are ON.
     """
 
     start: float
@@ -27,10 +36,19 @@ class Event:
     area: float
     peak_area: float
     size: Size
+    zones: tuple[ZoneMotion, ...] = ()
+    current_zones: tuple[str, ...] = ()
 
     @property
     def duration_s(self) -> float:
         return self.end - self.start
+
+    @property
+    def by_zone(self) -> dict[str, list[ZoneMotion]]:
+        grouped: dict[str, list[ZoneMotion]] = {}
+        for motion in self.zones:
+            grouped.setdefault(motion.zone, []).append(motion)
+        return grouped
 
 
 @dataclass(frozen=True, slots=True)

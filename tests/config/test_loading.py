@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from edgekde.config import CameraConfig, Config, ConfigError, example, load_camera, load_config
 from edgekde.config.schema import CameraDefaults
+from edgekde.config.web import WebSettings
+from edgekde.events.areas import Zone
 from edgekde.outputs.broker import BrokerSettings
 from tests.support.daemon import toml
 
@@ -48,6 +50,7 @@ def test_every_suggestion_in_the_example_is_valid(load):
 def test_every_key_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
     keys = {*Config.model_fields, *BrokerSettings.model_fields, *CameraConfig.model_fields}
+    keys |= {*WebSettings.model_fields, *Zone.model_fields}
     assert [key for key in sorted(keys) if not re.search(rf"`\[?{key}\b", manual)] == []
 
 
@@ -102,7 +105,7 @@ def test_every_fault_is_listed_with_its_key(faults):
         (MINIMAL.replace("[mqtt]", "[mqtt]\ntls = false\nca_file = 'x'"), "mqtt.ca_file: would go unused"),
         (MINIMAL.replace("[mqtt]", "[mqtt]\npassword = 'x'"), "mqtt.password: needs a username"),
         (MINIMAL.replace("rtsp://camera.test/1", "gone.mp4"), "source: gone.mp4 does not exist"),
-        (MINIMAL + "username = 'a'\npassword_file = 'gone'", "cameras.front: password_file .*gone cannot be read"),
+        (MINIMAL + "username = 'a'\npassword_file = 'gone'", "cameras.front: the password file .*gone cannot be read"),
         ("a = " + "[" * 100_000, "nested too deeply|not valid TOML"),
         ("a" + ".a" * 100_000 + " = 1", "more than 1000 dots"),
         ("#\n" * 200_000, "larger than 256 KiB"),
@@ -251,6 +254,55 @@ def test_a_name_that_cannot_be_a_topic_level_is_refused(faults, name):
     assert faults(f"node = {json.dumps(name)}\n{MINIMAL}")[0].startswith("node: a name ")
 
 
+@pytest.mark.parametrize(
+    ("zone", "cause"),
+    [
+        ("points = [[631, 532], [841, 532], [841, 659]]", "divide pixels by"),
+        ("points = [0.1, 0.1, 0.5, 0.5]", "list of [x, y] corners"),
+        ("points = [[true, 0], [1, 1], [0, 1]]", "list of [x, y] corners"),
+        ("points = [[0, 0], [1, 1]]", "3 to 64 corners"),
+        ("points = [[0, 0], [1, 0], [0, 1], [1, 1]]", "crosses itself"),
+        ("points = [[0, 0], [0.5, 0.5], [1, 1]]", "on one line"),
+        ("points = [[0, 0], [1, 0], [nan, 1]]", "finite"),
+        ("coordinates = '0,0,1,0,1,1'", "did you mean points?"),
+    ],
+)
+def test_a_bad_zone_is_refused_with_its_cause(faults, zone, cause):
+    fault = faults(f"{MINIMAL}[cameras.front.zones.path]\n{zone}")[-1]
+    assert fault.startswith("cameras.front.zones.path.")
+    assert cause in fault
+
+
+@pytest.mark.parametrize("table", ["zones", "ignore"])
+@pytest.mark.parametrize("name", ["a/b", "a+b", "#1"])
+def test_an_area_whose_name_cannot_be_a_topic_level_is_refused(faults, table, name):
+    (fault,) = faults(f"{MINIMAL}[cameras.front.{table}.'{name}']\npoints = [[0, 0], [1, 0], [1, 1], [0, 0]]")
+    assert "has a meaning in MQTT topics" in fault
+
+
+@pytest.mark.parametrize(
+    ("web", "host", "port"),
+    [("", "127.0.0.1", 8770), ("81", "127.0.0.1", 81), ("LocalHost:81", "127.0.0.1", 81), ("[::1]:81", "::1", 81)],
+)
+def test_the_page_starts_only_when_asked_for_and_on_loopback(load, web, host, port):
+    assert not load().web.enabled
+    settings = load(web=web).web
+    assert (settings.enabled, settings.host, settings.port) == (True, host, port)
+
+
+@pytest.mark.parametrize("web", ["0.0.0.0", "::", "192.0.2.1:80"])
+def test_the_page_needs_a_password_on_any_other_address(load, faults, web):
+    assert "needs a password" in faults(web=web)[0]
+    assert "needs a password" in faults(f"web.password = ''\n{MINIMAL}", web=web)[0]
+    assert "cannot be read" in faults(f"web.password_file = 'gone'\n{MINIMAL}", web=web)[0]
+    assert load(environ={"EDGEKDE_WEB__PASSWORD": "0123"}, web=web).web.read_password() == "0123"
+
+
+def test_without_its_extra_the_page_says_what_to_install(faults, monkeypatch):
+    monkeypatch.setattr("edgekde.config.gaps.find_spec", lambda _: None)
+    assert "[web]" in faults(web="")[0]
+
+
 _words = st.sampled_from(["", " ", "0", "~", "~nobody_", "true", "rtsp://h/", "a" * 5000]) | st.text(max_size=8)
 _values = _words | st.booleans() | st.integers(-2, 2**70) | st.floats(-2, 2) | st.lists(st.integers(0, 1), max_size=5)
 
@@ -264,6 +316,7 @@ _configs = st.fixed_dictionaries(
     optional={
         **dict.fromkeys(Config.model_fields, _values),
         "mqtt": _tables(BrokerSettings) | _values,
+        "web": _tables(WebSettings) | _values,
         "defaults": _tables(CameraDefaults) | _values,
         "cameras": st.dictionaries(_words, _tables(CameraConfig), max_size=2) | _values,
     },
@@ -277,7 +330,7 @@ _environs = st.dictionaries(
 @given(
     content=_configs.map(lambda config: toml(config).encode()) | st.binary(max_size=30),
     environ=_environs,
-    options=st.dictionaries(st.sampled_from(["source", "broker", "camera"]), _words),
+    options=st.dictionaries(st.sampled_from(["source", "broker", "camera", "web"]), _words),
 )
 def test_any_input_gives_a_config_or_a_list_of_faults(tmp_path_factory, content, environ, options):
     path = tmp_path_factory.getbasetemp() / "any.toml"

@@ -51,7 +51,7 @@ def test_a_broker_that_restarts_empty_mid_event_is_told_all_state(broker, daemon
     broker.subscribe().wait_for(MOTION, "ON")
     broker.kill()
     broker.start().subscribe().wait_for(AVAILABLE, "online")
-    assert broker.retained() == {AVAILABLE: "online", STATUS: "online", MOTION: "ON"}
+    assert broker.sensors() == {AVAILABLE: "online", STATUS: "online", MOTION: "ON"}
 
 
 def test_clock_steps_mid_event_fire_no_timer_and_bend_no_time(broker, daemon, pacing_video, tmp_path):

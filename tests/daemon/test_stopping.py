@@ -34,7 +34,7 @@ def test_a_clean_stop_mid_event(broker, daemon, pacing_video):
     assert subscriber.wait_for(AVAILABLE, "offline") == subscriber.messages[-1]
     assert_whole(subscriber.events())
     assert subscriber.events()[-1]["reason"] == "stopped"
-    assert broker.retained() == AT_REST
+    assert broker.sensors() == AT_REST
     assert {path: path.stat().st_mtime_ns for path in daemon.state_dir.rglob("*")} == state
 
 
@@ -52,7 +52,7 @@ def test_after_a_kill_mid_event_no_subscriber_believes_on(broker, daemon, pacing
     online = early.messages.index(early.wait_for(AVAILABLE, "online", since))
     before_online = {(message.topic, message.text) for message in early.messages[since:online]}
     assert {(MOTION, "OFF"), ("edgekde/test/removed/motion", "OFF")} <= before_online
-    late = broker.retained()
+    late = broker.sensors()
     assert (set(late), late[MOTION]) == (set(AT_REST), "OFF")
 
 
@@ -124,4 +124,4 @@ sys.exit(main())
     subscriber.wait_for("edgekde/test/door/status", "offline")
     assert subscriber.texts(MOTION) == ["OFF", "ON", "OFF"]
     daemon.stop()
-    assert broker.retained() == AT_REST
+    assert broker.sensors() == AT_REST

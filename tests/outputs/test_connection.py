@@ -47,7 +47,7 @@ def test_logins(stopped_broker, tmp_path):
     assert problem(broker, username="pi", password=PASSWORD) is None
     assert problem(broker, username="pi", password_file=tmp_path / "password") is None
     assert "needs a login" in problem(broker)
-    assert "cannot read" in problem(broker, username="pi", password_file=tmp_path / "gone")
+    assert "cannot be read" in problem(broker, username="pi", password_file=tmp_path / "gone")
     refusal = problem(broker, username="other", password=PASSWORD)
     assert "refused the login" in refusal
     assert "Zq7" not in refusal

@@ -6,10 +6,9 @@ import PIL.Image
 import pytest
 
 from edgekde.events.tracker import EventTracker, TrackerSettings
-from edgekde.outputs.masks import MaskSettings
 from edgekde.outputs.payloads import EventPayload, MaskPayload
-from edgekde.outputs.publisher import CameraPublisher
-from edgekde.types import Blob, Box, Size
+from edgekde.outputs.publisher import CameraPublisher, PictureSettings
+from edgekde.types import Blob, Box, Frame, Picture, Size
 from tests.support.broker import assert_whole
 
 NOON_S = datetime(2030, 1, 1, 12, tzinfo=timezone.utc).timestamp()
@@ -22,7 +21,7 @@ class Door:
         self.frames, self.clock_offset_s = 0, 0
         self._tracker = EventTracker(TrackerSettings(off_delay_s=0.95))
         self.publisher = CameraPublisher(
-            "door", MaskSettings(**settings), link, lambda: NOON_S + self.frames / 10 + self.clock_offset_s
+            "door", PictureSettings(**settings), link, lambda: NOON_S + self.frames / 10 + self.clock_offset_s
         )
 
     def show(self, frames, moving):
@@ -31,7 +30,8 @@ class Door:
             mask[3, : self.frames] = 255
             blobs = [Blob(Box(0.25, 0.5, 0.5, 1), 0.1, mask, time_s - 0.5)] if moving else []
             change = self._tracker.update(blobs, time_s, Size(640, 480))
-            self.publisher.publish("online", [change] if change else [], self._tracker.event, mask, time_s)
+            frame = Frame(Picture(np.full((480, 640), self.frames, np.uint8)), time_s, Size(640, 480))
+            self.publisher.publish("online", [change] if change else [], self._tracker.event, mask, frame)
             self.frames += 1
 
 

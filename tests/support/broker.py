@@ -94,6 +94,10 @@ class Broker:
         late.close()
         return {message.topic: message.text for message in late.messages if message.retained}
 
+    def sensors(self):
+        """What is retained, but for settings and discovery."""
+        return {topic: text for topic, text in self.retained().items() if not topic.endswith(("/state", "/config"))}
+
     def __enter__(self):
         return self
 

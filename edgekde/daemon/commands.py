@@ -1,0 +1,93 @@
+"""Commands that come over MQTT, on `<camera>/<setting>/set`."""
+
+import logging
+import queue
+import re
+import threading
+import time
+
+from paho.mqtt.client import MQTTMessage
+
+from edgekde.daemon.controls import Controls
+from edgekde.outputs.link import Link
+from edgekde.outputs.payloads import ResultPayload
+from edgekde.types import InputError
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING = 256
+MAX_PAYLOAD_BYTES = 64
+# Between commands, so that a flood of them leaves the disk and the cameras some time.
+_PAUSE_S = 0.02
+_SWITCH = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
+
+
+class Commands:
+    """Carries them out in order, on a thread of its own, since the link must not wait for the disk."""
+
+    def __init__(self, controls: Controls, link: Link) -> None:
+        self._controls, self._link = controls, link
+        self._waiting: queue.SimpleQueue[tuple[str, str, bool | float] | None] = queue.SimpleQueue()
+        self._stopping = False
+        self.thread = threading.Thread(target=self._run, name="commands", daemon=True)
+        link.subscribe(link.topics.camera("+", "+/set"), self._receive)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._waiting.put(None)
+
+    def _receive(self, message: MQTTMessage) -> None:
+        camera, setting, _ = self._link.topics.levels(message.topic)
+        if message.retain:
+            log.warning(
+                "ignored the retained command on %r, which would undo later changes at each connect; "
+                "publish commands without the retain flag",
+                message.topic,
+            )
+            return
+        try:
+            if camera not in self._controls.cameras:
+                raise InputError("there is no such camera")
+            if self._waiting.qsize() >= MAX_WAITING:
+                raise InputError("too many commands are waiting")
+            self._waiting.put((camera, setting, read_command(setting, message.payload)))
+        except InputError as error:
+            log.warning("refused the command on %r: %s", message.topic, str(error))
+            self._answer(camera, ResultPayload(setting=setting, ok=False, error=str(error)))
+
+    def _run(self) -> None:
+        while (command := self._waiting.get()) and not self._stopping:
+            camera, setting, value = command
+            try:
+                if setting == "relearn":
+                    self._controls.cameras[camera].relearn()
+                    unsaved = None
+                else:
+                    unsaved = self._controls.change(camera, {setting: value})
+                self._answer(camera, ResultPayload(setting=setting, ok=True, warning=unsaved))
+            except Exception:
+                log.exception("%s: a command failed", camera)
+                self._answer(camera, ResultPayload(setting=setting, ok=False, error="it failed; the log says why"))
+            time.sleep(_PAUSE_S)
+
+    def _answer(self, camera: str, result: ResultPayload) -> None:
+        self._link.send(self._link.topics.camera(camera, "result"), result.model_dump_json())
+
+
+def read_command(setting: str, payload: bytes | bytearray) -> bool | float:
+    """Raises InputError, which says what is wanted and does not repeat the payload."""
+    text = payload.decode(errors="replace").strip().lower() if len(payload) <= MAX_PAYLOAD_BYTES else ""
+    match setting:
+        case "enabled":
+            if text in _SWITCH:
+                return _SWITCH[text]
+            raise InputError("the payload must be ON or OFF")
+        case "sensitivity":
+            if re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)(e-[0-9]+)?", text) and float(text) <= 1:
+                return float(text)
+            raise InputError("the payload must be a number from 0 to 1, such as 0.5")
+        case "relearn":
+            if text == "press" or _SWITCH.get(text):
+                return True
+            raise InputError("the payload must be PRESS or ON")
+    raise InputError("the settings are enabled, sensitivity and relearn")

@@ -1,0 +1,1 @@
+"""The page on which to see and tune cameras. `server` needs the `web` extra."""
