@@ -20,7 +20,11 @@ def build() -> dict[str, onnx.ModelProto]:
     return graphs
 
 
-if __name__ == "__main__":
+def write() -> None:
     for name, model in build().items():
         onnx.save(model, MODELS / f"{name}.onnx")
         print(f"wrote models/{name}.onnx")
+
+
+if __name__ == "__main__":
+    write()

@@ -11,7 +11,7 @@ from edgekde.detection.ranks import Ranks
 from edgekde.detection.references import FAST, FAST_S, LAST, SLOW, SLOW_S, References, share
 from edgekde.detection.settings import Provider
 from edgekde.detection.window import BLOCKS, CELLS, Window
-from edgekde.types import Image
+from edgekde.types import Box, Image
 
 _RESTLESS_S, _STIR_S, _FOREGROUND_S, _SEEN_S = 4.0, 0.7, 0.25, 6.0
 # A sample is a block's change against the slow reference, as a byte: 128 plus this many steps to the unit.
@@ -22,7 +22,8 @@ _ROWS = np.vstack([kernel_rows("cosine", bandwidth, _LEVELS) for bandwidth in _B
 _FIRST_ROW = (256 * np.searchsorted(_RESTLESS_STEPS, np.arange(256) / 4)).astype(np.uint16)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _LATELY = 0.2
-_QUIET = [3, 7]
+_RELIT = 7  # log brightness, about 8%
+_QUIET_TIMES, _QUIET_PLUS = 3, 7  # a block is quiet up to this many times its usual novelty, plus this
 
 
 class Background:
@@ -31,7 +32,7 @@ class Background:
     def __init__(self, first: Appearance, provider: Provider) -> None:
         cells, blocks = first.cells.shape[1:], first.blocks.shape[1:]
         self.references = References(first)
-        self.ranks = Ranks(cv2.convertScaleAbs(first.blocks[BRIGHTNESS]), provider)
+        self.ranks = Ranks(cv2.convertScaleAbs(first.cells[BRIGHTNESS]), provider)
         self.blocks = np.zeros((planes.BLOCK_PLANES, *blocks), np.float32)
         self.whole = Window(0, 0, blocks[1], blocks[0])
         self.seen_s = 0.0
@@ -41,11 +42,13 @@ class Background:
         self._novelty = np.zeros(blocks, np.float32)
         self._samples = np.full(first.blocks.shape, 128, np.uint8)
         self._table = DensityTable(self._samples.astype(np.uint16), _ROWS, _SAMPLES, _HISTORY_S, provider)
+        self._position = np.zeros(cells, np.float32)
         self._derive()
 
     def compare(self, frame: Appearance) -> Image:
         """The blocks worth a closer look: new to both references by more than their noise, or lately foreground."""
         self.references.compare(frame)
+        self.ranks.forget_frame()
         sizes = np.abs(self.references.block_change[:LAST])
         slow, fast = sizes[:, 0] + sizes[:, 1] + sizes[:, 2]
         self._novelty = np.minimum(slow, fast)
@@ -59,7 +62,7 @@ class Background:
         flat = change.reshape(-1, change.shape[-1])
         self._samples = cv2.addWeighted(flat, _SAMPLE_STEPS, flat, 0, 128, dtype=cv2.CV_8U).reshape(change.shape)
         np.sqrt(self._table.evaluate(self._samples), out=self.blocks[planes.DENSITY])
-        self.ranks.evaluate(cv2.convertScaleAbs(frame.blocks[BRIGHTNESS]), self.blocks[planes.POSITION])
+        self._position = self.ranks.evaluate(cv2.convertScaleAbs(frame.cells[BRIGHTNESS]), self.references.step(LAST))
 
     def evidence(self, frame: Appearance, window: Window) -> dict[str, Image]:
         """The fusion graph's inputs for one window."""
@@ -68,15 +71,12 @@ class Background:
         change, steps = references.cell_change(own, window), cells[planes.STEPS]
         steps[:LAST] = change[:, BRIGHTNESS]
         np.subtract(own[BRIGHTNESS], window.of(references.last.cells[BRIGHTNESS], CELLS), out=steps[LAST])
-        steps[LAST] -= references.offsets.item(LAST, BRIGHTNESS, 0, 0)
+        steps[LAST] -= references.step(LAST)
         np.abs(steps, out=cells[planes.BRIGHTNESS_CHANGE])
         np.abs(change, out=change)
         np.add(change[:, 1::2], change[:, 2::2], out=cells[planes.COLOUR_AND_EDGE_CHANGE].reshape(2, 2, *own.shape[1:]))
         _length(own[EDGES], cells[planes.CONTRAST])
-        middle, reach = window.of(self._neighbourhood, CELLS)
-        outside = cv2.absdiff(steps[SLOW], middle)
-        outside -= reach
-        cv2.threshold(outside, 0, 0, cv2.THRESH_TOZERO, cells[planes.UNSHAKEN_CHANGE])
+        cells[planes.POSITION] = window.of(self._position, CELLS)
         _take_roots(cells[: planes.STEPS.start])
         cells[planes.SLOW_CONTRAST :] = window.of(self._learnt_cells, CELLS)
 
@@ -116,35 +116,45 @@ class Background:
         cv2.threshold(cv2.scaleAdd(free_blocks, elapsed_s / _SEEN_S, seen), 1, 1, cv2.THRESH_TRUNC, seen)
 
         self._table.learn(self._samples + self._first_row, elapsed_s, np.array([~clear] * len(self._samples)))
-        self.ranks.learn(clear.view(np.uint8), elapsed_s)
+        self.ranks.learn((free > 0.5).view(np.uint8), elapsed_s)
         if self.ranks.recount_due or settled > 0.3:
-            self.ranks.recount(cv2.convertScaleAbs(references.blocks[FAST, BRIGHTNESS]))
+            self.ranks.recount(cv2.convertScaleAbs(references.cells[FAST, BRIGHTNESS]))
         self._derive()
 
     def follow(self, frame: Appearance, foreground: Image, elapsed_s: float) -> None:
         self.seen_s += elapsed_s
         self.references.follow(frame)
-        self.ranks.follow_light(self.references.offsets.item(LAST, BRIGHTNESS, 0, 0))
+        self.ranks.follow(self.references.step(LAST))
         cv2.accumulateWeighted(halved(foreground), self.blocks[planes.FOREGROUND], share(elapsed_s, _FOREGROUND_S))
+
+    def relit(self) -> Box | None:
+        """Where the compared frame is evenly brighter or darker than a moment before, away from any object."""
+        change = self.references.block_change[FAST, BRIGHTNESS]
+        step = self.references.step(FAST)
+        if abs(step) + np.abs(change).max() < _RELIT:
+            return None
+        even = np.abs(cv2.blur(change, (7, 7)) + step) > _RELIT
+        even &= cv2.blur(self.blocks[planes.FOREGROUND], (9, 9)) < 0.01
+        if np.count_nonzero(even) < even.size / 25:
+            return None
+        x, y, width, height = cv2.boundingRect(even.view(np.uint8))
+        rows, columns = even.shape
+        return Box(x / columns, y / rows, (x + width) / columns, (y + height) / rows)
 
     def _derive(self) -> None:
         """Refresh what changes only with learning."""
         references, cells, blocks = self.references, self._learnt_cells, self.blocks
-        slow, fast = references.cells
         sizes = np.abs(references.cells[:, EDGES])
         np.add(sizes[:, 0], sizes[:, 1], out=cells[:2])
-        cells[2], cells[3] = self._restlessness, fast[BRIGHTNESS]
+        cells[2], cells[3] = self._restlessness, references.cells[FAST, BRIGHTNESS]
         _take_roots(cells[:3])
         _length(references.blocks[SLOW, COLOUR], blocks[planes.SLOW_SATURATION])
         blocks[planes.NOISE : planes.SLOW_LIGHT] = self._unrest[:2]
         _take_roots(blocks[planes.SLOW_SATURATION : planes.SLOW_LIGHT])
+        blocks[planes.SLOW_LEVEL] = references.blocks[SLOW, BRIGHTNESS]
         halved(references.light, blocks[planes.SLOW_LIGHT])
-        self._first_row = _FIRST_ROW.take(cv2.convertScaleAbs(halved(self._restlessness), alpha=4))
-        self._quiet = _QUIET[0] * self._usual_novelty + _QUIET[1]
-        # A shaken camera shows a cell whatever its neighbours showed: a range, kept as its middle and its reach.
-        low, high = cv2.erode(slow[BRIGHTNESS], _NEIGHBOURS), cv2.dilate(slow[BRIGHTNESS], _NEIGHBOURS)
-        reach = (high - low) / 2
-        self._neighbourhood = np.array([low + reach - slow[BRIGHTNESS], reach])
+        self._first_row = cv2.LUT(cv2.convertScaleAbs(halved(self._restlessness), alpha=4), _FIRST_ROW)
+        self._quiet = _QUIET_TIMES * self._usual_novelty + _QUIET_PLUS
 
 
 def _settle(usual: Image, latest: Image, rate: Image) -> None:

@@ -32,7 +32,7 @@ class Concealer:
         self._damaged_s = self._damaged_s + elapsed_s if intact < len(picture.luma) else 0.0
 
     def _intact_rows(self, luma: Image) -> int:
-        rows, columns = luma.shape
+        rows, columns = len(luma), len(luma[0])
         if cv2.norm(luma[-_LEAST_ROWS:], luma[-_LEAST_ROWS - 1 : -1], cv2.NORM_L1) > _FLAT * _LEAST_ROWS * columns:
             return rows
         lively = (_roughness(luma) > _FLAT).nonzero()[0]

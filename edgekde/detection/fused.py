@@ -46,6 +46,7 @@ class Subtractor(BaseSubtractor):
             mask=cv2.threshold(score, 127, 255, cv2.THRESH_BINARY)[1],
             score=score,
             change=cv2.absdiff(fusion.concealer.previous.luma, before),
+            light=fusion.background.relit(),
             warming_up=fusion.background.seen_s < _WARM_UP_S,
         )
 

@@ -1,14 +1,13 @@
-"""The cluster-position model as evidence: is a block's rank in brightness a usual one there?"""
+"""The cluster-position model as evidence: is a cell's rank in brightness a usual one there?"""
 
 import cv2
-import numpy as np
 
 from edgekde.detection.clusters import GreyHistogram
 from edgekde.detection.positions import PositionHistogram
 from edgekde.detection.settings import Provider
 from edgekde.types import Image
 
-_BANDWIDTH = 0.5  # blocks
+_BANDWIDTH = 0.75  # cells
 _HISTORY_S = 20.0
 _STALE = 0.1
 _RECOUNT_S = 30.0
@@ -23,21 +22,30 @@ class Ranks:
         self._provider = provider
         self._free: Image | None = None
         self._counted_s = self._clustered_s = self._light = 0.0
+        self._fresh_labels: Image | None
+        self._positions: PositionHistogram
         self._start(first)
 
     @property
     def clusters(self) -> int:
         return self._positions.clusters
 
-    def follow_light(self, step: float) -> None:
-        self._light += step
+    def evaluate(self, grey: Image, light_step: float) -> Image:
+        """From 0 for a rank never seen there, to 1 for its cluster spread evenly, and no higher than 4."""
+        stale = abs(self._light + light_step) > _RECLUSTER_LIGHT or self._clustered_s > _RECLUSTER_S
+        self._fresh_labels = GreyHistogram(grey, self._free).labels(self.clusters) if stale else None
+        labels = self._labels if self._fresh_labels is None else self._fresh_labels
+        density, self._cluster = self._positions.evaluate(grey, labels, _STALE)
+        return cv2.threshold(density, 4, 4, cv2.THRESH_TRUNC, density)[1]
 
-    def evaluate(self, grey: Image, out: Image) -> None:
-        if abs(self._light) > _RECLUSTER_LIGHT or self._clustered_s > _RECLUSTER_S:
-            self._labels = GreyHistogram(grey, self._free).labels(self.clusters)
-            self._clustered_s = self._light = 0.0
-        density, self._cluster = self._positions.evaluate(grey, self._labels, _STALE)
-        np.sqrt(cv2.threshold(density, 4, 4, cv2.THRESH_TRUNC)[1], out=out)
+    def forget_frame(self) -> None:
+        self._fresh_labels = None
+
+    def follow(self, light_step: float) -> None:
+        """Keep the clusters found for this frame, if any were."""
+        self._light += light_step
+        if self._fresh_labels is not None:
+            self._labels, self._clustered_s, self._light = self._fresh_labels, 0.0, 0.0
 
     def learn(self, free: Image, elapsed_s: float) -> None:
         self._positions.learn(self._cluster, elapsed_s, free)
@@ -59,5 +67,6 @@ class Ranks:
         histogram = GreyHistogram(grey)
         clusters = histogram.natural_clusters()
         self._labels = histogram.labels(clusters)
+        self._fresh_labels = None
         self._cluster = self._labels[grey]
         self._positions = PositionHistogram(self._cluster, clusters, _BANDWIDTH, _HISTORY_S, self._provider)

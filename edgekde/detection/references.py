@@ -44,6 +44,10 @@ class References:
         self.offsets = readings[:, :, middle, None, None]
         change -= self.offsets
 
+    def step(self, reference: int) -> float:
+        """How much brighter the whole of the compared frame is than this reference."""
+        return self.offsets.item(reference, BRIGHTNESS, 0, 0)
+
     def cell_change(self, cells: Image, window: Window) -> Image:
         """Against the slow and fast references, for this window's cells of the compared frame."""
         change: Image = cells - window.of(self.cells, CELLS)
@@ -53,7 +57,7 @@ class References:
     def fine_change(self, frame: Appearance, window: Window) -> Image:
         """uint8: how far each working pixel's log brightness is from the fast reference."""
         change = cv2.subtract(window.of(frame.fine, PIXELS), window.of(self._fine, PIXELS))
-        return cv2.convertScaleAbs(change, None, 1, -self.offsets.item(FAST, BRIGHTNESS, 0, 0))
+        return cv2.convertScaleAbs(change, None, 1, -self.step(FAST))
 
     def follow(self, frame: Appearance) -> None:
         self.last, self.blocks[LAST] = frame, frame.blocks
@@ -65,7 +69,7 @@ class References:
         self.cells[:, LIGHT] += self.offsets[:LAST]
         fast += rate * change[FAST]
         slow += slow_rate * change[SLOW]
-        self._fine += self.offsets.item(FAST, BRIGHTNESS, 0, 0)
+        self._fine += self.step(FAST)
         cv2.accumulateProduct(cv2.resize(rate, frame.fine.shape[::-1]), frame.fine - self._fine, self._fine)
 
         # The fast reference holds no objects, so its smooth difference from the slow one is light.

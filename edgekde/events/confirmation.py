@@ -40,7 +40,8 @@ class Confirmation:
     def update(self, detection: Detection, timestamp_s: float) -> Observation:
         elapsed_s, self._now_s = max(0.0, timestamp_s - self._now_s), timestamp_s
         blobs, ignored = [], [Ignored(detection.light, "light")] if detection.light else []
-        tracks, followed = [], set()
+        tracks: list[_Track] = []
+        followed: set[int] = set()
         for piece in () if detection.warming_up else find_pieces(detection):
             earlier = [track for track in self._tracks if _follows(piece, track.piece, timestamp_s - track.seen_s)]
             followed.update(map(id, earlier))

@@ -26,7 +26,7 @@ def noise(random: Random, size: Size, sigma: Curve) -> Effect:
 
 
 def shake(random: Random, pixels: float, amount: Curve) -> Callable[[float], tuple[float, float]]:
-    rates, phases = 2 * np.pi * spread(random, 0.7, 6) * random.uniform(0.3, 2, (2, 4)), random.uniform(0, 7, (2, 4))
+    rates, phases = 2 * np.pi * spread(random, 0.7, 12) * random.uniform(0.3, 2, (2, 4)), random.uniform(0, 7, (2, 4))
     reach = pixels * random.uniform(0.3, 0.8, 2)
 
     def shift(time_s: float) -> tuple[float, float]:

@@ -11,14 +11,14 @@ from edgekde.types import Image, Size
 def foliage(random: Random, size: Size, crown: Image, sway: float, amount: Curve, shade: float = 0) -> Effect:
     """Leaves wherever `crown` nears 1, which wind moves by about `sway` picture heights; with `shade`, their shadow."""
     unit = size.height / 120
-    gaps = grain(random, size, unit * spread(random, 1.2, 5), 3) + 4 * crown - random.uniform(3, 4.3)
+    gaps = grain(random, size, unit * spread(random, 1.2, 7), 3) + 4 * crown - random.uniform(3, 4.8)
     cover = (gaps * spread(random, 0.8, 4)).clip(0, 1) * (crown > 0)
-    green = np.array([random.uniform(0.4, 0.9), 1, random.uniform(0.6, 1.3)]) * spread(random, 25, 170)
+    green = np.array([random.uniform(0.4, 0.9), 1, random.uniform(0.6, 1.6)]) * spread(random, 20, 170)
     leaves = tinted(np.exp(random.uniform(0.15, 0.55) * grain(random, size, unit * spread(random, 1, 3), 3)), green)
     layer = np.dstack([leaves * tinted(cover), cover]).astype(np.float32)
-    sky = tinted(crown) * float(random.random() < 0.33)
+    sky = tinted((3 * crown).clip(0, 1)) * float(random.random() < 0.45)
     sky_colour = sky * colours(random, 1, 0.05, 190, 255)[0]
-    grid = np.dstack(np.meshgrid(np.arange(size.width), np.arange(size.height))).astype(np.float32)
+    grid: Image = np.dstack(np.meshgrid(np.arange(size.width), np.arange(size.height))).astype(np.float32)
     # Whole boughs swing far and slowly, twigs a little and fast.
     modes = [
         (
@@ -30,10 +30,11 @@ def foliage(random: Random, size: Size, crown: Image, sway: float, amount: Curve
     ]
 
     def effect(image: Image, time_s: float) -> Image:
-        moved, wind = grid, amount(time_s) * sway * size.height
+        gust = 1 + 0.8 * np.sin(modes[0][1] * time_s / 3.7 + modes[1][2]) ** 3
+        moved, wind = grid, amount(time_s) * gust * sway * size.height
         for shape, rate, phase in modes:
             moved = cv2.scaleAdd(shape, float(wind * np.sin(rate * time_s + phase + np.sin(rate * time_s / 3))), moved)
-        bent = cv2.remap(layer, moved, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        bent = cv2.remap(layer, moved, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         if shade:
             return image * tinted(1 - shade * blurred(np.ascontiguousarray(bent[..., 3]), 0.7 * unit))
         return np.asarray((image * (1 - sky) + sky_colour) * tinted(1 - bent[..., 3]) + bent[..., :3])
@@ -51,7 +52,7 @@ def water(random: Random, size: Size, share: float, ripple: float, amount: Curve
 
     def effect(image: Image, time_s: float) -> Image:
         height = np.tensordot(np.sin(rates * time_s + rates**2).astype(np.float32), swells, 1) * (amount(time_s) / 1.7)
-        return image * tinted(np.exp(ripple * height)) + tinted((height - 1.6).clip(0, 1) * glint)
+        return np.asarray(image * tinted(np.exp(ripple * height)) + tinted((height - 1.6).clip(0, 1) * glint))
 
     return effect
 
@@ -59,14 +60,16 @@ def water(random: Random, size: Size, share: float, ripple: float, amount: Curve
 def rain(random: Random, size: Size, drops: int, amount: Curve) -> Effect:
     """Bright streaks, or flakes when they are short, new in each frame."""
     slant, length = random.normal(0, 0.25), spread(random, 0.015, 0.25) * size.height
-    brightest, blur = random.uniform(50, 220), random.uniform(0.3, 0.9) * size.height / 120
+    brightest, blur = random.uniform(50, 255), random.uniform(0.2, 0.8) * size.height / 120
+    widest = random.choice([1, 1, 2, 3]) * size.height / 120
 
     def effect(image: Image, time_s: float) -> Image:
         streaks = np.zeros((size.height, size.width), np.uint8)
         for x, y, scale, shine in random.random((round(drops * amount(time_s)), 4)).tolist():
             start, fall = (int(x * size.width), int(y * size.height * 1.1 - length)), length * (0.4 + scale)
             end = int(start[0] + slant * fall), int(start[1] + fall)
-            cv2.line(streaks, start, end, brightest * (0.2 + 0.8 * shine), 1, cv2.LINE_AA)
+            width = max(1, round(widest * scale))
+            cv2.line(streaks, start, end, brightest * (0.2 + 0.8 * shine), width, cv2.LINE_AA)
         return image + tinted(blurred(streaks.astype(np.float32), blur))
 
     return effect

@@ -33,7 +33,7 @@ class _Canvas:
         cv2.ellipse(self.parts, (centre, axes, tilt), part, -1)
 
     def _pixels(self, points: Sequence[_Point] | Image) -> Image:
-        return np.rint(np.array(points) * self._unit + (self._middle, 0)).astype(np.int32)
+        return np.asarray(np.rint(np.array(points) * self._unit + (self._middle, 0)), np.int32)
 
 
 def person(random: Random, height: int, palette: Image | None = None) -> list[Image]:
@@ -67,7 +67,7 @@ def person(random: Random, height: int, palette: Image | None = None) -> list[Im
             hand = (elbow[0] + 0.12, 0.3 + swing) if reach < 0.2 else (shoulder - side * swing * 0.8, 0.5)
             canvas.limb(3, [(shoulder, 0.22), elbow], 0.06)
             canvas.limb(forearm, [elbow, hand], 0.045)
-            canvas.oval(1, *hand, 0.025, 0.03)
+            canvas.oval(1, hand[0], hand[1], 0.025, 0.03)
         if bag:
             canvas.oval(6, lean - build, 0.3 + reach / 4, 0.07, 0.11)
         canvas.oval(2, lean * 1.3, 0.07, 0.058, 0.068)

@@ -96,4 +96,4 @@ def infrared(random: Random, backdrop: Backdrop, amount: Curve) -> Effect:
 
 
 def _tint(random: Random, saturation: float) -> Image:
-    return colours(random, 1, saturation, 100, 100)[0] / 100
+    return colours(random, 1, saturation, 1, 1).reshape(3)

@@ -15,7 +15,7 @@ class Network(nn.Module):
     def __init__(self, sample: np.ndarray) -> None:
         super().__init__()
         for name, steps in PLANE_STEPS.items():
-            values = torch.from_numpy(sample[name].reshape(-1, len(steps))).float()
+            values = torch.from_numpy(np.array(sample[name][::11]).reshape(-1, len(steps))).float()
             self.register_buffer(f"{name}_spread", torch.stack([values.mean(0), values.std(0) + 1]))
         self.layers = nn.ModuleDict()
         for name, layer in LAYERS.items():

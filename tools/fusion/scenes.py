@@ -45,7 +45,7 @@ def _gusts(random: Random, duration_s: float) -> Curve:
 def _add_clutter(random: Random, scene: Scene, duration_s: float) -> None:
     for _ in range(random.choice([0, 1, 2], p=[0.62, 0.28, 0.1])):
         crown = patches(random, SIZE, spread(random, 0.2, 0.9), spread(random, 0.05, 0.8), spread(random, 0.3, 1.5))
-        sway = spread(random, 0.003, 0.07)
+        sway = spread(random, 0.004, 0.08)
         shade = random.uniform(0.2, 0.6) * (random.random() < 0.2)
         scene.behind.append(clutter.foliage(random, SIZE, crown, sway, _gusts(random, duration_s), shade))
     if random.random() < 0.15:
@@ -65,7 +65,7 @@ def _add_actors(random: Random, scene: Scene, duration_s: float) -> None:
     reflection = random.uniform(0.05, 0.25) * (random.random() < 0.15)
     shutter_s, tilt = spread(random, 0.002, 0.04), random.normal(0, 0.25 if traffic else 0.04)
     crowd = random.uniform(0.5, 1.5) * (duration_s / 8) * (2.5 if traffic else 1) / typical**0.6
-    for _ in range(0 if random.random() < 0.06 else min(14, 1 + random.poisson(crowd))):
+    for _ in range(0 if random.random() < 0.12 else min(14, 1 + random.poisson(crowd))):
         height = typical * spread(random, 0.6, 1.5)
         is_vehicle = random.random() < (0.85 if traffic else 0.05)
         make = figures.vehicle if is_vehicle else figures.person if random.random() < 0.82 else figures.creature
@@ -143,7 +143,7 @@ def _add_light(random: Random, scene: Scene, duration_s: float) -> None:
         over.append(light.clouds(random, SIZE, random.uniform(0.15, 0.65), spread(random, 0.7, 15), ALWAYS))
     lamp = random.random() < 0.15
     if lamp:
-        over.append(light.lamp_off(random, place, spread(random, 0.1, 0.8), switching(0.03, 1)))
+        over.append(light.lamp_off(random, place, spread(random, 0.06, 0.8), switching(0.03, 1)))
     if random.random() < 0.07:
         over.append(light.spotlight(random, SIZE, spread(random, 0.3, 3), switching(0.03, 0.6)))
     if random.random() < 0.08:
@@ -151,13 +151,15 @@ def _add_light(random: Random, scene: Scene, duration_s: float) -> None:
     if random.random() < 0.17:
         over.append(light.infrared(random, place, ALWAYS if random.random() < 0.45 else switching(0.01, 0.02)))
     beams = random.random() < 0.13
-    if not lamp and random.random() < (0.7 if beams else 0.1):
+    if not lamp and random.random() < (0.7 if beams else 0.12):
         over.append(light.exposure(spread(random, 0.2, 0.7), ALWAYS))
     for _ in range(random.integers(1, 5) * beams):
         start_s = random.uniform(0, duration_s)
         over.append(light.beam(random, SIZE, spread(random, 0.5, 6), start_s, spread(random, 1, 7)))
     if random.random() < 0.25:
         over.append(light.exposure(spread(random, 0.5, 1.9), switching(0.03, 5, True), random.normal(0, 8)))
+    if random.random() < 0.02:
+        over.append(light.exposure(spread(random, 0.02, 0.2), switching(4, 12)))
     if random.random() < 0.25:
         over.append(camera.auto_exposure(random.uniform(0.3, 1), spread(random, 0.2, 2)))
 
@@ -166,8 +168,8 @@ def _add_camera(random: Random, scene: Scene, duration_s: float) -> None:
     over = scene.over
     if random.random() < 0.17:
         gusts = ALWAYS if random.random() < 0.3 else _switching(random, duration_s, 0.3)
-        scene.shift = camera.shake(random, spread(random, 0.2, 4), gusts)
-    if random.random() < 0.08:
+        scene.shift = camera.shake(random, spread(random, 0.3, 4.5), gusts)
+    if random.random() < 0.1:
         over.append(clutter.rain(random, SIZE, int(spread(random, 5, 120)), _gusts(random, duration_s)))
     for _ in range(random.integers(1, 5) * (random.random() < 0.06)):
         over.append(clutter.insect(random, SIZE, random.uniform(0, duration_s), spread(random, 0.1, 1)))

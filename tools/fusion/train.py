@@ -48,7 +48,10 @@ def _loss(network: Network, *example: torch.Tensor) -> torch.Tensor:
     # Overlap counts each picture alike, however small its objects; the cells' own odds steer the learning.
     overlap = (2 * (found * wanted).sum((1, 2)) + 12) / (found.sum((1, 2)) + wanted.sum((1, 2)) + 12)
     coarse = _cross_entropy(odds[:, 0], functional.avg_pool2d(wanted, 2))
-    return 2 * _cross_entropy(fine, wanted) + coarse + 0.5 * (1 - overlap.mean())
+    # However small, the most convincing blob far from any object is a false alarm in the making.
+    near = functional.max_pool2d(functional.max_pool2d(wanted, 4), 5, 1, 2) > 0
+    alarm = functional.softplus(functional.avg_pool2d(odds[:, 0], 2).masked_fill(near, -20).amax((1, 2)))
+    return 2 * _cross_entropy(fine, wanted) + coarse + 0.5 * (1 - overlap.mean()) + 0.02 * alarm.mean()
 
 
 def _enlarged(x: torch.Tensor, factor: int) -> torch.Tensor:

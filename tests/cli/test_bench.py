@@ -1,0 +1,43 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.videos import write_visit
+
+
+def bench(*arguments):
+    return subprocess.run([sys.executable, "-m", "edgekde", "bench", *arguments], capture_output=True, text=True)
+
+
+def test_a_generated_scene_is_timed_beside_mog2():
+    report = bench("--size", "320X180", "--frames", "50").stdout
+    for expected in ("50 frames of 320x180", "Decoding", "PNG masks", "MOG2 at 320x180", "of one core", "Peak memory"):
+        assert expected in report
+
+
+def test_the_figures_of_a_file_add_up(tmp_path):
+    figures = json.loads(bench(str(write_visit(tmp_path / "visit.mp4", duration_s=8)), "--json").stdout)
+    assert (figures["frames"], figures["size"], figures["working_size"]) == (80, [320, 240], [160, 120])
+    assert 30 <= figures["frames_with_motion"] <= 40
+    assert min(figures["stages_ms"].values()) > 0
+    assert figures["fps"] == pytest.approx(1000 / sum(figures["stages_ms"].values()))
+    assert list(figures["mog2_ms"]) == ["320x240", "160x120"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--size", "big"], "such as 1280x720"),
+        (["--size", "99999x10"], "8192"),
+        (["--frames", "0"], "1 or more"),
+        (["missing.mp4"], "no such file"),
+        (["a.mp4", "--size", "64x64"], "its own size"),
+    ],
+)
+def test_bad_input_gets_one_line(arguments, cause):
+    result = bench(*arguments)
+    assert result.returncode != 0
+    assert cause in result.stderr
+    assert len(result.stderr.splitlines()) == 1
