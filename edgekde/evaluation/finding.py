@@ -6,7 +6,6 @@ from pathlib import Path
 from edgekde.evaluation.cdnet import cdnet_scene
 from edgekde.evaluation.packed import packed_scene
 from edgekde.evaluation.scene import LabelledScene
-from edgekde.sources.folders import natural_key
 from edgekde.types import InputError
 
 MAX_SCENES = 1000
@@ -34,7 +33,7 @@ def find_scenes(folder: Path) -> list[LabelledScene]:
 
 
 def _beneath(folder: Path, parts: tuple[str, ...]) -> Iterator[LabelledScene]:
-    paths = sorted((path for path in folder.iterdir() if path.name[0] != "."), key=lambda path: natural_key(path.name))
+    paths = sorted(path for path in folder.iterdir() if path.name[0] != ".")
     entries = {path.name.lower(): path for path in paths}
     name = "/".join(parts) or folder.resolve().name
     if "labels.npz" in entries:

@@ -199,12 +199,12 @@ def test_frames_and_labels_are_streamed(tmp_path):
 
 
 def test_scenes_of_both_kinds_are_found_in_categories(tmp_path):
-    write_cdnet(tmp_path / "dataset/shadow/yard10")
-    write_packed(tmp_path / "dataset/shadow/yard2", fps=10)
+    write_cdnet(tmp_path / "dataset/shadow/lane")
+    write_packed(tmp_path / "dataset/shadow/alley", fps=10)
     (tmp_path / "dataset/notes").mkdir()
     (tmp_path / "__MACOSX/input").mkdir(parents=True)
     found = [(scene.name, scene.fps) for scene in find_scenes(tmp_path)]
-    assert found == [("dataset/shadow/yard2", 10), ("dataset/shadow/yard10", 25)]
+    assert found == [("dataset/shadow/alley", 10), ("dataset/shadow/lane", 25)]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("", "no labelled scene"), ("x", "no such folder"), ("f", "is a file")])
