@@ -17,6 +17,8 @@ MAX_IGNORED = 30
 _THUMBNAIL_SIDE = 320
 # Sightings this close together are one entry. A visitor is "too brief" at first, so an entry waits this long, too.
 _JOIN_S = 1.5
+# What a visitor, or a fragment of one, is called while coming into view and leaving it.
+_GLIMPSES = ("too brief", "too small")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Journal:
         self._without_thumbnail: _Entry | None = None
         self._open: dict[str, _Sighting] = {}
         self._ignored: deque[_Sighting] = deque(maxlen=MAX_IGNORED)
+        self._confirmed_s = -math.inf
 
     def note_event(self, payload: EventPayload) -> None:
         with self._lock:
@@ -74,7 +77,7 @@ class Journal:
         if entry := self._without_thumbnail:
             self._without_thumbnail = None
             entry.thumbnail = Thumbnail(_thinned(step.frame.picture), step.mask.copy(), step.observation)
-        if self._open or step.observation.ignored or step.outside:
+        if self._open or step.observation.ignored or step.observation.blobs or step.outside:
             with self._lock:
                 self._note_ignored(step)
 
@@ -93,24 +96,23 @@ class Journal:
         with self._lock:
             settled = [sighting for sighting in self._open.values() if now_s - sighting.at_s > _JOIN_S]
             sightings = sorted((*self._ignored, *settled), key=lambda sighting: -sighting.at_s)
-        return [
-            {"reason": s.reason, "box": s.box, "ago_s": round(now_s - s.at_s, 1), "duration_s": s.last_s - s.first_s}
-            for s in sightings[:MAX_IGNORED]
-        ]
+        return [{"reason": s.reason, "box": s.box, "ago_s": round(now_s - s.at_s, 1)} for s in sightings[:MAX_IGNORED]]
 
     def _note_ignored(self, step: Step) -> None:
         now_s = step.frame.timestamp_s
         for reason, sighting in list(self._open.items()):
             if now_s - sighting.last_s > _JOIN_S:
                 self._ignored.append(self._open.pop(reason))
-        for box, reason in set_aside(step):
-            sighting = self._open.setdefault(reason, _Sighting(reason, box, time.monotonic(), now_s, now_s))
-            sighting.box, sighting.last_s = max(sighting.box, box, key=_extent), now_s
-        if step.observation.blobs:
-            # These were the first glimpses of what now counts, or its fragments. Older ones were something else.
-            for reason in ("too brief", "too small"):
+        if step.observation.blobs or step.outside:
+            self._confirmed_s = now_s
+            # These were the first glimpses of what is now confirmed. Older ones were something else.
+            for reason in _GLIMPSES:
                 if (glimpse := self._open.pop(reason, None)) and now_s - glimpse.first_s > 2 * _JOIN_S:
                     self._ignored.append(glimpse)
+        for box, reason in set_aside(step):
+            if reason not in _GLIMPSES or not 0 <= now_s - self._confirmed_s <= _JOIN_S:
+                sighting = self._open.setdefault(reason, _Sighting(reason, box, time.monotonic(), now_s, now_s))
+                sighting.box, sighting.last_s = max(sighting.box, box, key=_extent), now_s
 
 
 def _extent(box: Box) -> float:

@@ -13,9 +13,13 @@ import pytest
 import edgekde
 from edgekde.cli import main
 from edgekde.cli.scan import clock_time
+from edgekde.config import load_config
+from edgekde.config.overrides import Overrides
 from edgekde.outputs.overlay import IGNORED_COLOUR, MOTION_COLOUR, VideoWriter, annotate
 from edgekde.synthetic import visit
 from edgekde.types import Blob, Box, Ignored, InputError, Observation, Picture, Size
+from tests.support.areas import rectangle
+from tests.support.daemon import toml
 from tests.support.videos import card, write_video
 
 ENTER_S, LEAVE_S = 3, 7
@@ -185,3 +189,19 @@ def test_a_terminal_gets_a_progress_bar_while_a_pipe_gets_only_json(video):
         os.close(ours)
         assert len(events_in(scan.stdout.read())) == 1
     assert b"120/120" in shown
+
+
+def test_zones_from_the_config_and_from_the_page_are_honoured_and_named_as_text(scan, video, tmp_path):
+    config = tmp_path / "config.toml"
+    zones = {"[red]é": rectangle(left=0.6)}
+    config.write_text(toml({"node": "n", "state_dir": tmp_path, "cameras": {"a": {"source": "0", "zones": zones}}}))
+    [event] = events_in(scan(video, "--json", "--config", config)[1])
+    [stretch] = event["zones"]["[red]é"]
+    assert event["start"] + 0.5 < stretch["start"] < stretch["end"] <= event["end"]
+    assert "[red]é" in scan(video, "--config", config, "--output", tmp_path / "drawn.mp4")[1]
+
+    overrides = Overrides(tmp_path / "n", load_config(config, complete=False).cameras)
+    overrides.change("a", {"ignore": {"all": rectangle()}})
+    overrides.save()
+    status, output, errors = scan(video, "--json", "--config", config)
+    assert (status, output, "using the overrides" in errors) == (0, "", True)

@@ -25,6 +25,8 @@ def test_a_file_with_no_config_says_on_at_the_frame_that_scan_announces(broker, 
 
     assert subscriber.texts("edgekde/+/camera/motion") == ["OFF", "ON", "OFF"]
     assert subscriber.texts("edgekde/+/camera/status") == ["warming_up", "online", "offline"]
+    (device,) = subscriber.on("homeassistant/device/+/config")
+    assert subscriber.texts(device.json["components"]["motion"]["state_topic"]) == ["OFF", "ON", "OFF"]
     assert_whole(events := subscriber.events())
     (scanned,) = edgekde.scan(passing_video)
     on = subscriber.messages.index(subscriber.wait_for("edgekde/+/camera/motion", "ON"))
@@ -126,7 +128,7 @@ import contextlib, os, sys
 from edgekde.cli import main
 with contextlib.suppress(SystemExit):
     main(["run", "--help"])
-assert not {"onnxruntime", "av", "rich"} & set(sys.modules)
+assert not {"onnxruntime", "av", "rich", "cv2", "numpy", "aiohttp", "asyncio"} & set(sys.modules)
 import cv2, numpy
 numpy.ones((500, 500)) @ numpy.ones((500, 500))
 cv2.blur(numpy.ones((2000, 2000), "uint8"), (5, 5))

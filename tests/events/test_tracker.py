@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgekde.events.tracker import MAX_BOXES, EventTracker, TrackerSettings
+from edgekde.events.tracker import MAX_BOXES, MAX_STRETCHES, EventTracker, TrackerSettings
 from edgekde.types import Blob, Box, Size
 
 SIZE = Size(640, 360)
@@ -84,3 +84,28 @@ def test_events_are_the_runs_of_motion_between_long_enough_quiet(frames, off_del
         assert event.peak_area == max(sum(blob.area for blob in blobs) for _, blobs in run)
         boxes = np.array([blob.box.xyxy(SIZE) for _, blobs in run for blob in blobs])
         assert event.extent == (*boxes[:, :2].min(0), *boxes[:, 2:].max(0))
+
+
+@given(st.lists(st.none() | st.sets(st.sampled_from("ab")), max_size=80), st.sampled_from([0, 1, 3]))
+def test_each_zone_is_on_from_its_motion_until_its_own_quiet(frames, off_delay_s):
+    tracker, last_s = EventTracker(TrackerSettings(off_delay_s=off_delay_s, update_interval_s=100)), {}
+    for time_s, zones in enumerate(frames):
+        before = tracker.event.current_zones if tracker.event else ()
+        blobs = [] if zones is None else [blob(time_s)]
+        change = tracker.update(blobs, time_s, SIZE, dict.fromkeys(zones or (), time_s))
+        last_s |= dict.fromkeys(zones or (), time_s)
+        on = {zone for zone, at_s in last_s.items() if at_s == time_s or time_s - at_s < off_delay_s}
+        assert set(tracker.event.current_zones if tracker.event else ()) == on
+        assert change or on <= set(before)
+        for zone, stretches in tracker.event.by_zone.items() if tracker.event else ():
+            times = [at_s for motion in stretches for at_s in (motion.start, motion.end)]
+            assert times == sorted(times)
+            assert (times[0] >= tracker.event.start, times[-1]) == (True, last_s[zone])
+
+
+def test_a_zone_that_is_entered_again_and_again_keeps_the_event_small():
+    tracker = EventTracker(TrackerSettings(off_delay_s=1))
+    for time_s in range(201):
+        tracker.update([blob(0)], time_s, SIZE, {} if time_s % 2 else {"gate": time_s})
+    zones = tracker.close("stopped").event.zones
+    assert (len(zones), zones[1], zones[-1].end) == (MAX_STRETCHES, ("gate", 2, 2), 200)

@@ -119,3 +119,16 @@ def test_a_clock_step_moves_the_next_event_and_not_the_open_one(link, subscriber
     link.close(30)
     subscriber.catch_up()
     assert [event["time"][:10] for event in subscriber.events()] == ["2030-01-01"] * 2 + ["2030-04-01"] * 2
+
+
+def test_the_last_snapshot_is_the_largest_view_that_is_not_cut_off(link, subscriber):
+    tracker, size = EventTracker(TrackerSettings()), Size(2560, 1440)
+    publisher, mask = CameraPublisher("door", PictureSettings(snapshots=True), link), np.zeros((9, 16), np.uint8)
+    for number, (right, area) in enumerate([(0.3, 0.1), (0.6, 0.2), (1, 0.3), (0.5, 0.15)]):
+        frame = Frame(Picture(np.full(size[::-1], 50 * number, np.uint8)), number, size)
+        change = tracker.update([Blob(Box(0.25, 0.5, right, 1), area, mask, 0)], number, size)
+        publisher.publish("online", [change], tracker.event, mask, frame)
+    publisher.close()
+    subscriber.wait_until(lambda: len(subscriber.on("+/+/door/snapshot")) == 2)
+    pictures = [PIL.Image.open(io.BytesIO(message.payload)) for message in subscriber.on("+/+/door/snapshot")]
+    assert [(picture.size, picture.getpixel((0, 0))[0]) for picture in pictures] == [((1280, 720), n) for n in (0, 50)]

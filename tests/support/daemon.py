@@ -18,7 +18,7 @@ EDGEKDE = (sys.executable, "-m", "edgekde")
 
 def toml(table, heading=()):
     """Nested dictionaries as TOML, whose values are spelt as JSON's are."""
-    lines = [f"[{'.'.join(map(json.dumps, heading))}]"] if heading else []
+    lines = [f"[{'.'.join(json.dumps(name, ensure_ascii=False) for name in heading)}]"] if heading else []
     lines += [f"{key} = {json.dumps(value, default=str)}" for key, value in table.items() if type(value) is not dict]
     lines += [toml(value, (*heading, key)) for key, value in table.items() if type(value) is dict]
     return "\n".join(lines) + "\n"
@@ -36,7 +36,7 @@ class DaemonProcess:
     def configure(self, broker, cameras, mqtt=None, node="test", **top):
         mqtt = {"host": "127.0.0.1", "port": broker.port, **(mqtt or {})}
         config = {"state_dir": self.state_dir, **({"node": node} if node else {}), **top}
-        (self.folder / "config.toml").write_text(toml({**config, "mqtt": mqtt, "cameras": cameras}))
+        (self.folder / "config.toml").write_text(toml({**config, "mqtt": mqtt, "cameras": cameras}), "utf-8")
         return self
 
     def start(self, *arguments, env=None, command=EDGEKDE):

@@ -56,10 +56,10 @@ async function refresh() {
   }
 }
 
-async function change(changes) {
+async function change(changes, name = camera.name) {
   saving++;
   try {
-    const { warning } = await (await ask("change", { camera: camera.name }, changes)).json();
+    const { warning } = await (await ask("change", { camera: name }, changes)).json();
     if (warning) notice(warning);
   } finally {
     saving--;
@@ -68,7 +68,7 @@ async function change(changes) {
   }
 }
 
-const changeOrSay = (changes) => change(changes).catch((error) => notice(error.message));
+const changeOrSay = (changes, name) => change(changes, name).catch((error) => notice(error.message));
 
 function choose(name) {
   if (name === chosen) return;
@@ -203,10 +203,11 @@ byId("zones-only").onchange = ({ target }) => changeOrSay({ zones_only: target.c
 byId("relearn").onclick = () => ask("relearn", { camera: chosen }, {}).catch((error) => notice(error.message));
 byId("sensitivity").oninput = ({ target }) => {
   byId("sensitivity-value").value = target.valueAsNumber.toFixed(2);
+  const { name } = camera;
   clearTimeout(sliderTimer);
   sliderTimer = setTimeout(() => {
     sliderTimer = null;
-    changeOrSay({ sensitivity: target.valueAsNumber });
+    changeOrSay({ sensitivity: target.valueAsNumber }, name);
   }, SLIDER_PAUSE_MS);
 };
 // The next touch anywhere takes away the mark of where something was ignored.
