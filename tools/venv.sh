@@ -1,4 +1,21 @@
+# shellcheck shell=bash
 # Sourced by the scripts beside it, from the top of the checkout.
+
+# install_packages NAMES...: installs those of Debian's packages that are missing.
+install_packages() {
+    local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+    for package in "$@"; do
+        [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    if ((${#missing[@]})) && ! command -v apt-get >/dev/null; then
+        echo "This is not Debian. The tests need this system's own versions of: ${missing[*]}" >&2
+    elif ((${#missing[@]})); then
+        echo "Installing ${missing[*]}"
+        ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+        "${as_root[@]}" apt-get update -qq
+        "${as_root[@]}" apt-get install -qq --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
+    fi
+}
 
 # Debian keeps pip's wheel in a package that only root can install, but that anyone can download and unpack.
 add_debians_pip() (

@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# Sourced by the tools/check-* scripts. Downloads are kept in $cache; all else is gone when the script ends.
+# Mirrors come from the environment: DEBIAN_MIRROR, and pip's own PIP_INDEX_URL and PIP_CERT.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+source tools/venv.sh
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/edgekde-checks
+mirror=${DEBIAN_MIRROR:-http://deb.debian.org/debian}
+python=${PYTHON:-python3}
+mkdir -p "$cache"
+scratch=$(mktemp -d "$cache/run.XXXXXX")
+finish() {
+    rm -rf --one-file-system "$scratch"
+    echo "Took $SECONDS s."
+}
+trap finish EXIT
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+need_root() {
+    ((EUID == 0)) || fail "This check makes namespaces and mounts, so run it as root."
+}
+
+# quietly COMMAND...: shows the output only if the command fails.
+quietly() {
+    "$@" >"$scratch/output" 2>&1 || {
+        tail -n 40 "$scratch/output" >&2
+        fail "Failed: $1"
+    }
+}
+
+# Sets $source to a copy of $REVISION, or else of HEAD, so that editing can go on during a long check.
+export_source() {
+    source=$scratch/edgekde
+    mkdir "$source"
+    echo "Checking $(git rev-parse --short "${REVISION:-HEAD}")"
+    git archive "${REVISION:-HEAD}" | tar -x -C "$source"
+}
+
+# debian_tree NAME SUITE OPTIONS...: makes $cache/NAME with mmdebstrap, unless it is there.
+debian_tree() {
+    local name=$1 suite=$2
+    shift 2
+    [[ -d $cache/$name ]] && return
+    install_packages mmdebstrap debian-archive-keyring
+    echo "Fetching $name"
+    quietly mmdebstrap "$@" "$suite" "$scratch/$name" "$mirror"
+    mv "$scratch/$name" "$cache/$name"
+}
+
+# Sets $qemu. It is unpacked rather than installed, which would register it for the whole machine.
+# Debian 12's own release gives ONNX Runtime an x86 /proc/cpuinfo, and crashes it.
+fetch_qemu() {
+    debian_tree qemu trixie --variant=extract --include=qemu-user
+    qemu=$cache/qemu/usr/bin/qemu-aarch64
+}
+
+# fetch_wheels PYTHON_VERSION MACHINE: sets $wheels to a folder with all that the lock files name for that Python.
+fetch_wheels() {
+    wheels=$cache/wheels-$1-$2
+    mkdir -p "$wheels"
+    need_uv
+    local lock platforms=()
+    for platform in manylinux2014 manylinux_2_{17..35}; do platforms+=(--platform "${platform}_$2"); done
+    for lock in "$source"/tools/locks/*.txt; do
+        cmp -s "$lock" "$wheels/${lock##*/}" && continue
+        # pip would judge the lock's markers by the Python that it runs on.
+        "$cache/uv/bin/python" tools/checks/select_requirements.py "$1" "$2" <"$lock" >"$scratch/selected.txt"
+        quietly "$cache/uv/bin/pip" download --no-deps --require-hashes --only-binary :all: --python-version "$1" \
+            "${platforms[@]}" --dest "$wheels" --requirement "$scratch/selected.txt"
+        cp "$lock" "$wheels/"
+    done
+}
+
+# Sets $uv, which can resolve for other Pythons and for the lowest versions. It is given pip's mirror.
+need_uv() {
+    uv=$cache/uv/bin/uv
+    if [[ ! -x $uv ]]; then
+        "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+        "$python" -m venv --clear "$cache/uv"
+        quietly "$cache/uv/bin/pip" install --upgrade pip packaging uv
+    fi
+    export UV_CACHE_DIR=$cache/uv-cache
+    [[ -z ${PIP_INDEX_URL:-} ]] || export UV_DEFAULT_INDEX=$PIP_INDEX_URL
+    [[ -z ${PIP_CERT:-} ]] || export SSL_CERT_FILE=$PIP_CERT
+}
