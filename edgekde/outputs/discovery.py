@@ -91,20 +91,21 @@ class Discovery:
         known = self._known[topic]
         removed = {key: {"platform": platform} for key, platform in known.items() if key not in entities}
         self._link.retain(topic, json.dumps({**config, "components": entities | removed}))
-        if removed and self._link.is_connected:
-            self._link.retain(topic, json.dumps({**config, "components": entities}))
-            known.clear()
         known.update({key: entity["platform"] for key, entity in entities.items()})
 
     def _on_announcement(self, message: MQTTMessage) -> None:
-        if not (message.retain and message.payload):
-            return
+        """Either what an earlier run left, or our own coming back, which shows that its removals have gone out."""
         if not self._enabled:
-            self._link.send(message.topic, "", retain=True)
+            if message.retain and message.payload:
+                self._link.send(message.topic, "", retain=True)
             return
-        with suppress(ValueError, LookupError, TypeError, AttributeError):  # Then it was not ours.
-            entities = json.loads(message.payload)["components"]
-            self._known[message.topic].update({key: entity["platform"] for key, entity in entities.items()})
+        known = self._known[message.topic]
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # Then it is not ours.
+            for key, entity in json.loads(message.payload)["components"].items():
+                if message.retain:
+                    known[key] = entity["platform"]
+                elif list(entity) == ["platform"]:
+                    known.pop(key, None)
         self._publish(message.topic)
 
     def _on_birth(self, message: MQTTMessage) -> None:

@@ -66,10 +66,6 @@ class Link:
         for topic_filter in topics.camera_state_filters:
             self.subscribe(topic_filter, self._clear_if_stale)
 
-    @property
-    def is_connected(self) -> bool:
-        return self._session is not None
-
     def start(self) -> None:
         """Set the first state before this: whatever else the broker retains for a camera is cleared."""
         self._thread.start()

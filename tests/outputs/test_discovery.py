@@ -29,7 +29,7 @@ def run(broker, outbox):
         since = len(subscriber.messages)
         link.start()
         subscriber.wait_for(f"edgekde/{node}/available", "online", since)
-        return discovery, subscriber
+        return (discovery, link), subscriber
 
     yield run
     links[0].close(1)
@@ -77,6 +77,7 @@ def test_it_is_announced_again_after_a_restart_of_the_broker_or_of_home_assistan
 def test_what_was_removed_between_runs_disappears(broker, run):
     run({"door": ("kept", "gone"), "yard": ("lawn",)})
     _, subscriber = run({"door": ("kept",)})
+    subscriber.wait_until(lambda: "removed" not in devices(broker)[0][1])
     ((name, entities),) = devices(broker)
     assert (name, "kept motion" in entities, {"gone motion", "removed"} & set(entities)) == ("door", True, set())
     assert any("removed" in names(message.json) for message in subscriber.on(CONFIGS) if message.payload)
@@ -84,10 +85,11 @@ def test_what_was_removed_between_runs_disappears(broker, run):
 
 
 def test_a_zone_that_is_removed_in_an_outage_disappears_after_it(broker, run):
-    discovery, _ = run({"door": ("gone",)})
-    broker.kill()
-    discovery.announce(Device("door", (), masks=True, snapshots=False))
-    subscriber = broker.start().subscribe()
+    (discovery, link), _ = run({"door": ("gone",)})
+    with link.lock:  # So the link has not noticed the outage, and does not return ahead of the subscriber.
+        broker.kill()
+        discovery.announce(Device("door", (), masks=True, snapshots=False))
+        subscriber = broker.start().subscribe()
     assert "removed" in names(subscriber.wait_for(CONFIGS).json)
 
 
