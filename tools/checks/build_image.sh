@@ -26,6 +26,11 @@ cp /etc/resolv.conf "$scratch/resolv.conf"
 mkdir -p /var/lib/containers
 for folder in /run /dev/shm /var/lib/containers; do mount -t tmpfs tmpfs $folder; done
 [[ -e /etc/resolv.conf ]] || install -D -m 644 "$scratch/resolv.conf" "$(realpath -m /etc/resolv.conf)"
+# No cgroup is made, but crun refuses to start unless it sees version 2 alone.
+mount -t tmpfs tmpfs /sys/fs/cgroup
+mount -t cgroup2 -o ro cgroup2 /sys/fs/cgroup
+# The check runs the health command itself, and wants no timer on this machine's systemd.
+export DISABLE_HC_SYSTEMD=true
 export CONTAINERS_STORAGE_CONF=$scratch/storage.conf CONTAINERS_CONF=$scratch/containers.conf
 printf '%s\n' '[storage]' 'driver = "overlay"' "graphroot = \"$cache/images\"" 'runroot = "/run/images"' \
     >"$CONTAINERS_STORAGE_CONF"

@@ -14,10 +14,11 @@ from tests.support.scenes import write_pacing
 from tools.checks.steps import passed, run
 
 IMAGE, PASSWORD = "localhost/edgekde", "p@ss word"
-EMULATED_S = 300
+MOTION, AVAILABLE = "edgekde/+/front/motion", "edgekde/+/available"
+EMULATED_S = 180
 CONFINED = ("--read-only", "--read-only-tmpfs=false", "--cap-drop=ALL", "--security-opt=no-new-privileges")
 # A Pi 4. qemu's default has pointer authentication, which is slow to emulate.
-RUN = ("podman", "run", "--env=QEMU_CPU=cortex-a72", *CONFINED)
+RUN = ("podman", "run", "--pull=never", "--platform=linux/arm64", "--env=QEMU_CPU=cortex-a72", *CONFINED)
 BUILD_TOOLS = ("cc", "gcc*", "g++*", "ld", "make", "git", "pip", "pip3*", "pip-*", "setuptools", "hatchling", "uv")
 
 
@@ -72,7 +73,10 @@ def stop() -> float:
 def check_running(scratch: Path, broker: Broker) -> None:
     subscriber = broker.subscribe(login=("edgekde", PASSWORD))
     start(scratch, broker)
-    first = subscriber.wait_for("edgekde/+/front/motion", "ON", timeout_s=EMULATED_S)
+    subscriber.wait_until(
+        lambda: {"ON", "offline"} & {*subscriber.texts(MOTION), *subscriber.texts(AVAILABLE)}, EMULATED_S
+    )
+    first = subscriber.wait_for(MOTION, "ON", timeout_s=0)
     assert subscriber.wait_for("edgekde/+/front/mask").payload.startswith(b"\x89PNG")
     passed("it publishes ON, an event and a mask from an H.264 file, on a read-only root")
 
@@ -91,14 +95,14 @@ def check_running(scratch: Path, broker: Broker) -> None:
 
     stop_s = stop()
     subscriber.catch_up()
-    assert subscriber.texts("edgekde/+/available")[-1] == "offline"
+    assert subscriber.texts(AVAILABLE)[-1] == "offline"
     assert subscriber.texts(first.topic)[-1] == "OFF"
     assert_whole(subscriber.events())
     passed(f"SIGTERM ends the event, says OFF and offline, and exits with 0, in {stop_s:.1f} s")
 
     since = len(subscriber.messages)
     start(scratch, broker)
-    online = subscriber.wait_for("edgekde/+/available", "online", since, EMULATED_S)
+    online = subscriber.wait_for(AVAILABLE, "online", since, EMULATED_S)
     assert online.topic.split("/")[1] == first.topic.split("/")[1]
     stop()
     passed("a new container on the same volume is the same node")

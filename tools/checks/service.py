@@ -2,6 +2,7 @@
 
 import sys
 import time
+from http.client import HTTPConnection
 from pathlib import Path
 
 from tests.support.broker import Broker, Subscriber, assert_whole
@@ -55,7 +56,8 @@ class Board(Machine):
 
 def check_first_install(board: Board, camera: RtspServer, broker: Broker) -> None:
     assert "give --source and --broker" in board.run(INSTALL, status=1)
-    assert "--broker: must be HOST" in board.run(INSTALL, "--source", "0", "--broker", "a:b", status=78)
+    # On a terminal it asks for the camera, the broker and its user.
+    assert "--broker: must be HOST" in board.run("script", "-qec", INSTALL, "/dev/null", stdin="0\na:b\n\n", status=78)
     assert not board.path(CONFIG).exists()
     source = f"rtsp://127.0.0.1:{camera.port}/stream"
     arguments = ("--source", source, "--broker", broker.address, "--camera-user=admin", "--broker-user=pi")
@@ -64,8 +66,8 @@ def check_first_install(board: Board, camera: RtspServer, broker: Broker) -> Non
     board.subscriber.wait_for("edgekde/+/camera/events")
     assert board.run("edgekde", "health").startswith("healthy")
     assert board.subscriber.wait_for("edgekde/+/stats").json["memory_mb"] > 20
-    board.run("/opt/edgekde/current/bin/python", "-c", "import aiohttp")
-    passed(f"one command leaves a service that publishes events ({board.run('systemctl', '--version').split()[1]})")
+    version = board.run("systemctl", "--version").split()[1]
+    passed(f"under systemd {version}, one command leaves a service that publishes events")
 
 
 def check_confinement(board: Board) -> None:
@@ -87,7 +89,7 @@ def check_confinement(board: Board) -> None:
     passed("the journal has its lines at their own priority")
 
 
-def check_reload(board: Board) -> None:
+def check_reload(board: Board, broker: Broker) -> None:
     pid, since = board.show("MainPID"), board.heard()
     board.edit(CONFIG, "[cameras.camera]", "[cameras.yard]\nsensitivty = 1")
     board.run("systemctl", "reload", "edgekde", status=1)
@@ -98,11 +100,20 @@ def check_reload(board: Board) -> None:
     assert not board.subscriber.on(AVAILABLE, since)
     passed("a reload keeps the old config when the new one is bad, and says why")
 
-    board.edit(CONFIG, 'provider = "tensorrt"', "")
+    board.edit(CONFIG, '[cameras.yard]\nprovider = "tensorrt"', "[web]\nenabled = true\n[cameras.yard]")
     board.run("systemctl", "reload", "edgekde")
     board.wait_for_motion(since, "edgekde/+/yard/motion")
     assert (board.show("MainPID"), board.show("ActiveState")) == (pid, "active")
-    passed("a reload applies a good one, in the same process")
+    page = HTTPConnection("127.0.0.1", 8770)
+    page.request("GET", "/")
+    assert page.getresponse().status == 200
+    passed("a reload applies a good one in the same process, and starts the web page")
+
+    broker.freeze()
+    wait_until(lambda: list(board.path("/var/lib/edgekde").glob("*/outbox.sqlite")))
+    broker.thaw()
+    wait_until(lambda: not list(board.path("/var/lib/edgekde").glob("*/outbox.sqlite")))
+    passed("events wait in the state folder while the broker is frozen")
 
 
 def check_watchdog(board: Board, camera: RtspServer, broker: Broker) -> None:
@@ -199,7 +210,7 @@ def main(scratch: Path) -> None:
         with board.booted():
             check_first_install(board, camera, broker)
             check_confinement(board)
-            check_reload(board)
+            check_reload(board, broker)
         since = board.heard()
         assert_whole(board.subscriber.events())
         with board.booted():
