@@ -206,7 +206,7 @@ def judge(soak: Soak, stats: dict, usage: list[Usage]) -> list[str]:
         "events were lost": detected != received or stats["events_lost"],
         "a camera made no event": not all(camera["events"] for camera in stats["cameras"].values()),
         "an ON went stale": soak.stale,
-        "state was left on the broker": set(soak.broker.retained().values()) != {"OFF", "offline"},
+        "state was left on the broker": set(soak.broker.sensors().values()) != {"OFF", "offline"},
         f"a camera was not back within {RECOVERY_S} s": max(soak.recoveries_s) >= RECOVERY_S,
         "memory grew": last.rss_mb > min(first.rss_mb + MAX_GROWTH_MB, middle.rss_mb + MAX_LATE_GROWTH_MB),
         "threads grew": last.threads > first.threads,

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import import_module
 
 from edgekde.config import CameraConfig
 from edgekde.outputs.link import Link
@@ -75,8 +74,6 @@ class Camera:
 
     def _run(self) -> None:
         try:
-            # While it loads, OpenCV puts its own folder on sys.path, and a decoder that inherited that would crash.
-            import_module("cv2")
             # A camera can open while the detector loads. A file would run ahead, and then play too fast.
             config = self._applied
             self._capture = Capture(config) if config.is_live and config.enabled else None

@@ -13,6 +13,7 @@ from edgekde.detection.settings import DetectionSettings
 from edgekde.types import Detection, Image, Picture, Size, check_size
 
 _LOG_ODDS_RANGE = 6  # from the least sensitivity to the most
+_LEAN = 0.5  # the graph is fitted on more than its share of false alarms, which leaves it too cautious
 _SIDE_MULTIPLE = 8  # the fusion graph halves the cells twice without rounding
 _WARM_UP_S = 1.0
 
@@ -66,4 +67,4 @@ class Subtractor(BaseSubtractor):
         return working_size(size, self.settings.working_pixels, _SIDE_MULTIPLE)
 
     def _bias(self) -> float:
-        return (self.settings.sensitivity - 0.5) * _LOG_ODDS_RANGE
+        return _LEAN + (self.settings.sensitivity - 0.5) * _LOG_ODDS_RANGE

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from edgekde.detection import planes
-from edgekde.detection.appearance import appearance, halved
+from edgekde.detection.appearance import appearance
 from edgekde.detection.background import Background
 from edgekde.detection.damage import Concealer
 from edgekde.detection.patience import Patience
@@ -61,8 +60,7 @@ class Fusion:
         self._untaught_s += elapsed_s
         if lesson:
             background.learn(frame, foreground, self._patience.absorb, self._untaught_s)
-            stir, seen = background.blocks[planes.STIR], background.blocks[planes.SEEN]
-            self._patience.update(halved(foreground) > 0.4, stir, seen, self._untaught_s)
+            self._patience.update(score, background.blocks, self._untaught_s)
             self._untaught_s = 0.0
         background.follow(frame, foreground, elapsed_s)
         self.concealer.remember(picture, intact, elapsed_s)

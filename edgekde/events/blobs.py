@@ -49,4 +49,4 @@ def find_pieces(detection: Detection) -> list[Piece]:
                 stirred=np.count_nonzero(pixels & (change[inside] > _STIRRED)) / count,
             )
         )
-    return pieces
+    return sorted(pieces, key=lambda piece: -piece.area)

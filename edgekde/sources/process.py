@@ -7,8 +7,6 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import numpy as np
-
 from edgekde.sources import wire
 from edgekde.sources.wire import CaptureError, Job, Parcel
 from edgekde.types import Frame, Picture
@@ -17,6 +15,8 @@ from edgekde.types import Frame, Picture
 _GRACE_S = 1.0
 # The process loads what the daemon loaded, and nothing from the folder that it happens to start in.
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from edgekde.sources.child import main; main()"
+# A copy, as OpenCV puts its own folder on the path while it loads, and a decoder that inherited that would crash.
+_PATH = tuple(sys.path)
 
 
 def _environment() -> dict[str, str]:
@@ -27,6 +27,8 @@ def _environment() -> dict[str, str]:
 
 
 def _unpack(parcel: Parcel) -> Frame:
+    import numpy as np  # not before the daemon has reached its broker
+
     luma, *chroma = (np.asarray(rows).reshape(height, -1)[:, :width] for rows, width, height in parcel.planes)
     picture = Picture(luma, (chroma[0], chroma[1]) if chroma else None, parcel.full_range)
     return Frame(picture, parcel.timestamp_s, parcel.source_size)
@@ -44,7 +46,7 @@ class CaptureProcess:
             try:
                 wire.send_job(self._link, job)
                 self._process = subprocess.Popen(
-                    [sys.executable, "-c", _BOOT, *sys.path],
+                    [sys.executable, "-c", _BOOT, *_PATH],
                     stdin=theirs.fileno(),
                     # Libraries print URLs, passwords and all.
                     stdout=subprocess.DEVNULL,

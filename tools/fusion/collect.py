@@ -87,9 +87,7 @@ class _Run:
     def _weigh(self, **evidence: np.ndarray) -> list[np.ndarray]:
         background = self._fusion.background
         self._seen = evidence, background.references.fine_change(self._fusion.frame, background.whole), self._truth
-        return (
-            self._rough_guess(evidence["cells"][0]) if self._careless else self._graph(**evidence)
-        )
+        return self._rough_guess(evidence["cells"][0]) if self._careless else self._graph(**evidence)
 
     def _rough_guess(self, cells: np.ndarray) -> list[np.ndarray]:
         """A threshold on change, corrected in part by the truth."""

@@ -1,0 +1,24 @@
+import argparse
+import tempfile
+from pathlib import Path
+
+import cv2
+
+from tools import benchmark
+from tools.benchmark import daemon, library
+
+PARTS = {
+    "apply": library.apply,
+    "scan": library.scan,
+    "run": daemon.run,
+    "latency": daemon.latency,
+    "web": daemon.web,
+}
+
+parser = argparse.ArgumentParser(description=benchmark.__doc__)
+parser.add_argument("parts", nargs="+", choices=PARTS)
+cv2.setNumThreads(1)
+with tempfile.TemporaryDirectory(prefix="edgekde-") as folder:
+    for part in parser.parse_args().parts:
+        PARTS[part](Path(folder))
+        print()
