@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Sourced by the tools/check-* scripts. Downloads are kept in $cache; all else is gone when the script ends.
 # Mirrors come from the environment: DEBIAN_MIRROR, and pip's own PIP_INDEX_URL and PIP_CERT.
 set -euo pipefail
@@ -23,7 +23,7 @@ fail() {
 }
 
 need_root() {
-    ((EUID == 0)) || fail "This check makes namespaces and mounts, so run it as root."
+    ((EUID == 0)) || fail "This check unpacks Debian trees and makes namespaces, so run it as root."
 }
 
 # quietly COMMAND...: shows the output only if the command fails.
@@ -75,6 +75,14 @@ fetch_wheels() {
             "${platforms[@]}" --dest "$wheels" --requirement "$scratch/selected.txt"
         cp "$lock" "$wheels/"
     done
+}
+
+# Sets $native to a Python with the locked libraries. The checkout's .venv would end up belonging to root.
+need_native_python() {
+    need_uv
+    native=$cache/venv/bin/python
+    [[ -x $native ]] || quietly "$uv" venv --clear --python "$python" "$cache/venv"
+    quietly "$uv" pip sync --python "$native" --require-hashes "$source/tools/locks/runtime.txt"
 }
 
 # Sets $uv, which can resolve for other Pythons and for the lowest versions. It is given pip's mirror.
