@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from edgekde.cli.options import add_config_arguments, config_from, stored_overrides
+from edgekde.cli.options import add_config_arguments, config_from, stored_overrides, with_providers_tried
 from edgekde.config import example
 
 
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
         print(example(), end="")
         return 0
     args.config = args.file or args.config
-    config = config_from(args)
+    config = with_providers_tried(config_from(args))
     overrides = stored_overrides(config)
     if args.show:
         config = config.model_copy(update={"cameras": overrides.in_force}) if overrides else config

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgekde.config import Config, load_config
+from edgekde.config import Config, ConfigError, load_config
+from edgekde.config.faults import spell
 from edgekde.config.overrides import Overrides
 from edgekde.types import InputError
 
@@ -28,6 +29,20 @@ def config_from(args: argparse.Namespace, complete: bool = True) -> Config:
     return load_config(
         args.config, source=args.source, broker=args.broker, camera=args.camera, web=args.web, complete=complete
     )
+
+
+def with_providers_tried(config: Config) -> Config:
+    """A provider that will not start is a fault of the config: no restart mends it, and a reload must refuse it."""
+    for name, camera in config.cameras.items():
+        # Every build has the CPU, and the broker should not wait for ONNX Runtime to load.
+        if camera.provider != "cpu":
+            from edgekde.detection.runtime import load_graph
+
+            try:
+                load_graph("kde", camera.provider)
+            except InputError as error:
+                raise ConfigError([f"{spell(('cameras', name))}: {error}"]) from None
+    return config
 
 
 def make_daemon(config: Config) -> "Daemon":

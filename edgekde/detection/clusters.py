@@ -26,10 +26,13 @@ class GreyHistogram:
         self._pixels = [0, *self._counts.cumsum().tolist()]
         self._sums = [0, *(self._counts * self._levels).cumsum().tolist()]
 
-    def labels(self, clusters: int) -> Image:
-        """[256] int32: the cluster of each grey level. Clusters are numbered from dark to bright."""
+    def labels(self, clusters: int, near: Image | None = None) -> Image:
+        """[256] int32: the cluster of each grey level. Clusters are numbered from dark to bright.
+
+        k-means may have several answers. Starting `near` an earlier frame's labels keeps it from jumping between them.
+        """
         labels = np.zeros(256, np.int32)
-        for label, edge in enumerate(self._edges(clusters)[1:-1], 1):
+        for label, edge in enumerate(self._edges(clusters, near)[1:-1], 1):
             labels[self._darkest + edge :] = label
         return labels
 
@@ -43,12 +46,16 @@ class GreyHistogram:
         pixels, sums = self._pixels, self._sums
         return sum((sums[b] - sums[a]) ** 2 / max(1, pixels[b] - pixels[a]) for a, b in pairwise(edges))
 
-    def _edges(self, clusters: int) -> list[int]:
+    def _edges(self, clusters: int, near: Image | None = None) -> list[int]:
         """Lloyd's iteration. Cluster i holds the levels from edges[i] up to, but without, edges[i + 1]."""
         pixels, sums = self._pixels, self._sums
         # Even steps between two percentiles: a wall of one grey cannot take several clusters, as with quantiles.
         low, high = (bisect_left(pixels, share * pixels[-1], 1) - 1 for share in (0.02, 0.98))
         means = [low + (high - low) * (index + 0.5) / clusters for index in range(clusters)]
+        if near is not None:
+            bounds = (near.searchsorted(range(clusters + 1)) - self._darkest).clip(0).tolist()
+            if all(pixels[b] > pixels[a] for a, b in pairwise(bounds)):
+                means = [(sums[b] - sums[a]) / (pixels[b] - pixels[a]) for a, b in pairwise(bounds)]
         edges: list[int] = []
         for _ in range(_MAX_ROUNDS):
             previous = edges

@@ -9,6 +9,7 @@ from edgekde.detection.appearance import appearance
 from edgekde.detection.background import Background
 from edgekde.detection.damage import Concealer
 from edgekde.detection.patience import Patience
+from edgekde.detection.references import FAST
 from edgekde.detection.settings import Provider
 from edgekde.detection.window import CELLS, PIXELS, Window, around
 from edgekde.types import SCORE_PER_LOG_ODDS, Image, Picture
@@ -60,7 +61,7 @@ class Fusion:
         self._untaught_s += elapsed_s
         if lesson:
             background.learn(frame, foreground, self._patience.absorb, self._untaught_s)
-            self._patience.update(score, background.blocks, self._untaught_s)
+            self._patience.update(score, background.blocks, background.references.step(FAST), self._untaught_s)
             self._untaught_s = 0.0
         background.follow(frame, foreground, elapsed_s)
         self.concealer.remember(picture, intact, elapsed_s)

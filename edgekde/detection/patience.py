@@ -9,7 +9,8 @@ from edgekde.types import SCORE_PER_LOG_ODDS, Image
 
 _ABSORB_S = 3.0
 _LEAST_S = 2.0
-_FLUTTER = 3.0  # stir past which a block's time runs three times as fast
+_FLUTTER, _FLUTTER_S = 3.0, 4.0  # a block that stirs this much after so long has its time run three times as fast
+_SWITCH, _SWITCH_S = 12, 1.0  # a sudden step in log brightness, and how long its after-effects take to show
 _TRUSTED = 0.33  # of the SEEN plane: two seconds
 _FAINT = 128 + 2.2 * SCORE_PER_LOG_ODDS
 _SPREAD = np.ones((3, 3), np.uint8)
@@ -22,14 +23,18 @@ class Patience:
         self.absorb: Image | None = None
         self._still_s = still_s
         self._held_s = np.zeros(blocks, np.float32)
+        self._came_with_light = np.zeros(blocks, bool)
+        self._since_switch_s = _SWITCH_S
 
-    def update(self, score: Image, evidence: Image, elapsed_s: float) -> None:
-        """Takes the working pixels' scores, and the blocks' planes of evidence."""
+    def update(self, score: Image, evidence: Image, light_step: float, elapsed_s: float) -> None:
+        """Takes the working pixels' scores, the blocks' planes of evidence, and the latest change of light."""
+        self._since_switch_s = 0 if abs(light_step) > _SWITCH else self._since_switch_s + elapsed_s
         score = halved(halved(score))
         found = score > 120
         if not (found.any() or self._held_s.any()):
             return
         held_s, due = self._held_s, self._held_s > self._still_s
+        self._came_with_light[held_s == 0] = self._since_switch_s < _SWITCH_S
         # Time drains twice as fast as it gathers, so that a busy road never fills up.
         pace = np.where(found, self._pace(found, score, evidence), np.float32(-2))
         pace[due] = 1
@@ -45,9 +50,11 @@ class Patience:
         stir, hurry = evidence[planes.STIR], max(1, self._still_s / _LEAST_S)
         # A background that has hardly been seen may itself be an object from the first frame.
         pace = 1 / np.minimum((evidence[planes.SEEN] / _TRUSTED) ** 3 + 1 / hurry, 1)
-        pace = np.maximum(pace, (stir > _FLUTTER) * np.float32(3))
-        # A patch that is both faint and motionless is what a change of light leaves behind.
+        pace = np.maximum(pace, ((stir > _FLUTTER) & (self._held_s > _FLUTTER_S)) * np.float32(3))
+        # What a change of light leaves behind is motionless, and either faint or as old as that change.
+        patches: Image
         count, patches = cv2.connectedComponents(found.view(np.uint8))
         alive = np.zeros(count, bool)
-        alive[patches[(cv2.blur(score, (2, 2)) > _FAINT) | (stir > 1.5 * evidence[planes.NOISE] + 0.5)]] = True
+        solid = (cv2.blur(score, (2, 2)) > _FAINT) & ~self._came_with_light
+        alive[patches[solid | (stir > 1.5 * evidence[planes.NOISE] + 0.5)]] = True
         return np.where(alive[patches], pace, np.float32(hurry))

@@ -1,6 +1,7 @@
 """The cluster-position model as evidence: is a cell's rank in brightness a usual one there?"""
 
 import cv2
+import numpy as np
 
 from edgekde.detection.clusters import GreyHistogram
 from edgekde.detection.positions import PositionHistogram
@@ -32,8 +33,10 @@ class Ranks:
 
     def evaluate(self, grey: Image, light_step: float) -> Image:
         """From 0 for a rank never seen there, to 1 for its cluster spread evenly, and no higher than 4."""
-        stale = abs(self._light + light_step) > _RECLUSTER_LIGHT or self._clustered_s > _RECLUSTER_S
-        self._fresh_labels = GreyHistogram(grey, self._free).labels(self.clusters) if stale else None
+        light = self._light + light_step
+        if abs(light) > _RECLUSTER_LIGHT or self._clustered_s > _RECLUSTER_S:
+            near = self._labels.take(np.arange(256) - round(light), mode="clip")
+            self._fresh_labels = GreyHistogram(grey, self._free).labels(self.clusters, near)
         labels = self._labels if self._fresh_labels is None else self._fresh_labels
         density, self._cluster = self._positions.evaluate(grey, labels, _STALE)
         return cv2.threshold(density, 4, 4, cv2.THRESH_TRUNC, density)[1]

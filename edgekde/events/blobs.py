@@ -10,7 +10,8 @@ from edgekde.types import SCORE_PER_LOG_ODDS, Box, Detection, Image
 MAX_PIECES = 64  # the largest are kept; a frame with more is weather, and must not slow the loop
 
 _BRIDGE = np.ones((3, 3), np.uint8)
-_STIRRED = 3  # grey levels
+# A pixel has stirred if it changed by more grey levels than this, and than this many times the typical pixel.
+_STIRRED, _STIRRED_TIMES = 3, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,8 @@ def find_pieces(detection: Detection) -> list[Piece]:
     part = slice(top, top + height), slice(left, left + width)
     mask, score, change = detection.mask[part], detection.score[part], detection.change[part]
     outlines = cv2.findContours(cv2.dilate(mask, _BRIDGE), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    sample = np.sort(detection.change[::8, ::8], axis=None)
+    stirred = min(255, max(_STIRRED, _STIRRED_TIMES * sample.item(len(sample) // 2) + 1))
     pieces = []
     for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:MAX_PIECES]:
         pixels = mask if len(outlines) == 1 else cv2.drawContours(np.zeros_like(mask), [outline], 0, 255, -1) & mask
@@ -46,7 +49,7 @@ def find_pieces(detection: Detection) -> list[Piece]:
                 area=count / detection.mask.size,
                 pixels=pixels,
                 odds=(cv2.mean(score[inside], pixels)[0] - 128) / SCORE_PER_LOG_ODDS,
-                stirred=np.count_nonzero(pixels & (change[inside] > _STIRRED)) / count,
+                stirred=np.count_nonzero(pixels & (change[inside] > stirred)) / count,
             )
         )
     return sorted(pieces, key=lambda piece: -piece.area)

@@ -8,9 +8,10 @@ from edgekde.events.settings import ConfirmationSettings
 from edgekde.types import Blob, Box, Detection, Ignored, Observation
 
 # A piece's time counts for nothing at the first mean log odds, against it below, and in full this much above.
-_DOUBTFUL, _SURE_BY = 2.3, 0.8
-_TRAVEL_ODDS = 2.0  # added once it has come a length of its own, which leaves and flicker seldom do
-_STIRRED = 0.04  # the share of its pixels that must change between frames before a piece is first believed
+_DOUBTFUL, _SURE_BY = 2.5, 0.6
+_TRAVEL_ODDS = 1.9  # added once it has come a length of its own, which leaves and flicker seldom do
+# Before it is first believed, this share of its pixels must change between frames, or it must come this many lengths.
+_STIRRED, _TRAVELLED = 0.04, 0.15
 _GRACE_S = 0.25  # how long a piece may go unseen, or `_CREDIT_S` once it counts as motion
 _CREDIT_S = 1.0
 _PACE = 5.0  # how far an object may move in a second, in its own lengths
@@ -73,12 +74,13 @@ class Confirmation:
         parent = max(parents, key=lambda track: (track.confirmed, track.credit_s))
         travel = 1.0 if parent.confirmed else min(1.0, _travel(parent.origin, piece.box) / math.sqrt(piece.area))
         weight = min(1.0, (piece.odds + _TRAVEL_ODDS * travel - _DOUBTFUL) / _SURE_BY)
-        if not parent.confirmed and (piece.stirred < _STIRRED or piece.area < self._settings.min_area):
+        moving = piece.stirred >= _STIRRED or travel >= _TRAVELLED
+        if not parent.confirmed and (not moving or piece.area < self._settings.min_area):
             weight = min(-0.25, weight)
         unseen_s = now_s - parent.seen_s - elapsed_s
         credit_s = min(parent.credit_s + weight * elapsed_s - unseen_s, needed_s + _CREDIT_S)
         if credit_s <= 0:
-            return replace(fresh, origin=parent.origin) if piece.stirred >= _STIRRED else fresh
+            return replace(fresh, origin=parent.origin)
         confirmed = parent.confirmed or credit_s >= needed_s - 1e-6
         return _Track(piece, parent.origin, parent.since_s, now_s, credit_s, confirmed)
 

@@ -61,3 +61,9 @@ def test_a_name_that_the_locale_cannot_spell(tmp_path):
     env = {**os.environ, "PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*EDGEKDE, "check", tmp_path / "config.toml"], env=env, capture_output=True, text=True)
     assert done.stdout.endswith("Entr\\xe9e.\n")
+
+
+def test_a_provider_that_is_missing_is_a_fault(capsys, monkeypatch):
+    monkeypatch.setenv("EDGEKDE_DEFAULTS__PROVIDER", "tensorrt")
+    assert main(["check", "--source", "0", "--broker", "127.0.0.1"]) == os.EX_CONFIG
+    assert "provider tensorrt" in capsys.readouterr().err
