@@ -54,5 +54,5 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     for name, weigh in VARIANTS.items():
         with patch("edgekde.detection.fused.load_graph", return_value=weigh):
-            (result,) = evaluate(scenes, sweep("default"))
+            (result,) = evaluate(scenes, sweep("Subtractor"))
         print(f"{name:42} F {result.mean.f_measure:.3f}", flush=True)

@@ -56,7 +56,7 @@ def appearance(picture: Picture) -> Appearance:
         colour[0], colour[1] = picture.chroma
         colour -= 128
         colour *= cv2.LUT(grey, _COLOUR_GAIN[picture.full_range])
-    brightness, across, down = cells[BRIGHTNESS], cells[3], cells[4]
+    brightness, (across, down) = cells[BRIGHTNESS], cells[EDGES]
     np.subtract(brightness.reshape(-1)[1:], brightness.reshape(-1)[:-1], out=across.reshape(-1)[:-1])
     across[:, -1] = 0
     np.subtract(brightness[1:], brightness[:-1], out=down[:-1])

@@ -59,12 +59,6 @@ def as_grey(image: Image) -> Image:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
-def foreground_score(density: Image, threshold: float, clean: bool) -> Image:
-    """255 where the density is under the threshold; with `clean`, the share of such pixels around each one."""
-    mask: Image = (density < threshold).view(np.uint8) * np.uint8(255)
-    return cv2.blur(mask, (3, 3)) if clean else mask
-
-
 def _checked(image: Image) -> Image:
     if not isinstance(image, np.ndarray):
         raise InputError(f"the image must be a NumPy array, not {type(image).__name__}")

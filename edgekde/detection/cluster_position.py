@@ -6,18 +6,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edgekde.detection.base import BaseSubtractor, as_grey, foreground_score
+from edgekde.detection.base import as_grey
 from edgekde.detection.clusters import GreyHistogram
 from edgekde.detection.positions import PositionHistogram
 from edgekde.detection.runtime import load_graph
-from edgekde.detection.scaling import enlarge_mask, shrink, working_size
+from edgekde.detection.scaling import shrink, working_size
 from edgekde.detection.settings import ClusterPositionSettings
-from edgekde.types import Image, InputError, Size
+from edgekde.detection.thresholding import DensitySubtractor
+from edgekde.types import Image, Size
 
 _STALE = 0.05
 
 
-class ClusterPositionSubtractor(BaseSubtractor):
+class ClusterPositionSubtractor(DensitySubtractor):
     """A pixel is foreground when its intensity cluster is seldom found at its position.
 
     `threshold` is the paper's T times the number of pixels, so 1 is a cluster spread evenly over a picture
@@ -26,18 +27,11 @@ class ClusterPositionSubtractor(BaseSubtractor):
     """
 
     def __init__(self, fps: float = 25, **settings: Any) -> None:
-        super().__init__(fps)
         self.settings = ClusterPositionSettings(**settings)
+        super().__init__(fps, self.settings.clean)
         load_graph("cluster_score", self.settings.provider)
         self._positions: PositionHistogram | None = None
         self._frozen: PositionHistogram | None = None
-        self.density: Image | None = None
-
-    def mask_at(self, threshold: float) -> Image:
-        """The last frame's mask at another threshold. Learning does not depend on it, so one pass gives a curve."""
-        if self.density is None or self._size is None:
-            raise InputError("mask_at needs a frame; call apply first")
-        return enlarge_mask(foreground_score(self.density, threshold, self.settings.clean), self._size)
 
     def _start(self) -> None:
         self._positions = self._frozen = None
@@ -61,5 +55,4 @@ class ClusterPositionSubtractor(BaseSubtractor):
             density, cluster = self._positions.evaluate(grey, labels, _STALE)
             self._positions.learn(cluster, elapsed_s)
             self._frozen = None
-        self.density = density
-        return foreground_score(density, settings.threshold, settings.clean)
+        return self._judged(density, settings.threshold)

@@ -52,8 +52,8 @@ class Patience:
         pace = 1 / np.minimum((evidence[planes.SEEN] / _TRUSTED) ** 3 + 1 / hurry, 1)
         pace = np.maximum(pace, ((stir > _FLUTTER) & (self._held_s > _FLUTTER_S)) * np.float32(3))
         # What a change of light leaves behind is motionless, and either faint or as old as that change.
-        patches: Image
-        count, patches = cv2.connectedComponents(found.view(np.uint8))
+        count, numbers = cv2.connectedComponents(found.view(np.uint8))
+        patches = numbers.astype(np.intp)
         alive = np.zeros(count, bool)
         solid = (cv2.blur(score, (2, 2)) > _FAINT) & ~self._came_with_light
         alive[patches[solid | (stir > 1.5 * evidence[planes.NOISE] + 0.5)]] = True

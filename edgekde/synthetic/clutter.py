@@ -8,15 +8,21 @@ from edgekde.synthetic.textures import Random, blurred, colours, glow, grain, pa
 from edgekde.types import Image, Size
 
 
-def foliage(random: Random, size: Size, crown: Image, sway: float, amount: Curve, shade: float = 0) -> Effect:
-    """Leaves wherever `crown` nears 1, which wind moves by about `sway` picture heights; with `shade`, their shadow."""
+def foliage(
+    random: Random, size: Size, crown: Image, sway: float, amount: Curve, shade: float = 0, colour: Image | None = None
+) -> Effect:
+    """Leaves wherever `crown` nears 1, which wind moves by about `sway` picture heights; with `shade`, their shadow.
+
+    Without a `colour` they take a random one, and may have a patch of sky behind them.
+    """
     unit = size.height / 120
     gaps = grain(random, size, unit * spread(random, 1.2, 7), 3) + 4 * crown - random.uniform(3, 4.8)
     cover = (gaps * spread(random, 0.8, 4)).clip(0, 1) * (crown > 0)
     green = np.array([random.uniform(0.4, 0.9), 1, random.uniform(0.6, 1.6)]) * spread(random, 20, 170)
+    green = green if colour is None else colour
     leaves = tinted(np.exp(random.uniform(0.15, 0.55) * grain(random, size, unit * spread(random, 1, 3), 3)), green)
     layer = np.dstack([leaves * tinted(cover), cover]).astype(np.float32)
-    sky = tinted((3 * crown).clip(0, 1)) * float(random.random() < 0.45)
+    sky = tinted((3 * crown).clip(0, 1)) * float(random.random() < 0.45 and colour is None)
     sky_colour = sky * colours(random, 1, 0.05, 190, 255)[0]
     grid: Image = np.dstack(np.meshgrid(np.arange(size.width), np.arange(size.height))).astype(np.float32)
     # Whole boughs swing far and slowly, twigs a little and fast.

@@ -69,7 +69,8 @@ def garden(random: Random, size: Size) -> Scene:
     palette, roughness = (np.array([part[index] for part in _GARDEN], np.float32) for index in (0, 1))
     image = palette[surfaces] * tinted(np.exp(roughness[surfaces] * grain(random, size, max(1, size.height / 160))))
     crown = Size(max(1, size.width * 2 // 5), max(1, size.height * 9 // 20))
-    leaves = clutter.foliage(random, crown, glow(crown, 0.45, 0.5, 0.52, 0.44, 3), 0.015, curve((0, 1)))
+    shape = 1.4 * glow(crown, 0.45, 0.5, 0.5, 0.44, 2)
+    leaves = clutter.foliage(random, crown, shape, 0.015, curve((0, 1)), colour=np.array([60, 120, 75]))
 
     def tree(image: Image, time_s: float) -> Image:
         image[: crown.height, : crown.width] = leaves(image[: crown.height, : crown.width], time_s)
