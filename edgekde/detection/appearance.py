@@ -64,7 +64,7 @@ def appearance(picture: Picture) -> Appearance:
 
 
 def halved(image: Image, out: Image | None = None) -> Image:
-    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), out, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), out, 0, 0, cv2.INTER_AREA)
 
 
 def halved_planes(planes: Image) -> Image:

@@ -88,7 +88,7 @@ class Background:
     def learn(self, frame: Appearance, foreground: Image, absorb: Image | None, elapsed_s: float) -> None:
         """`foreground` is each cell's probability. Cells in `absorb` are taken into the background at once."""
         references = self.references
-        free = (1.1 - 2.5 * cv2.dilate(foreground, _NEIGHBOURS)).clip(0, 1)
+        free = clipped(1.1 - 2.5 * cv2.dilate(foreground, _NEIGHBOURS))
         free_blocks = halved(free)
         clear = free_blocks > 0.7
         slow, fast, last = np.abs(references.block_change[:, BRIGHTNESS])
@@ -113,7 +113,7 @@ class Background:
         for fading in (self._restlessness, self._unrest, self.blocks[planes.FOREGROUND]):
             fading += 1e-7
         seen = self.blocks[planes.SEEN]
-        cv2.threshold(cv2.scaleAdd(free_blocks, elapsed_s / _SEEN_S, seen), 1, 1, cv2.THRESH_TRUNC, seen)
+        clipped(cv2.scaleAdd(free_blocks, elapsed_s / _SEEN_S, seen), seen)
 
         self._table.learn(self._samples + self._first_row, elapsed_s, np.array([~clear] * len(self._samples)))
         self.ranks.learn((free > 0.5).view(np.uint8), elapsed_s)
@@ -155,6 +155,11 @@ class Background:
         halved(references.light, blocks[planes.SLOW_LIGHT])
         self._first_row = cv2.LUT(cv2.convertScaleAbs(halved(self._restlessness), alpha=4), _FIRST_ROW)
         self._quiet = _QUIET_TIMES * self._usual_novelty + _QUIET_PLUS
+
+
+def clipped(values: Image, out: Image | None = None) -> Image:
+    """To the range 0 to 1, several times faster than NumPy does it."""
+    return cv2.threshold(cv2.threshold(values, 0, 0, cv2.THRESH_TOZERO)[1], 1, 1, cv2.THRESH_TRUNC, out)[1]
 
 
 def _settle(usual: Image, latest: Image, rate: Image) -> None:

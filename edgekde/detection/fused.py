@@ -10,7 +10,7 @@ from edgekde.detection.fusion import Fusion
 from edgekde.detection.runtime import load_graph
 from edgekde.detection.scaling import working_size
 from edgekde.detection.settings import DetectionSettings
-from edgekde.types import Detection, Image, Picture, Size, check_size
+from edgekde.types import Box, Detection, Image, Picture, Size, check_size
 
 _LOG_ODDS_RANGE = 6  # from the least sensitivity to the most
 _LEAN = 0.5  # the graph is fitted on more than its share of false alarms, which leaves it too cautious
@@ -24,8 +24,11 @@ class Subtractor(BaseSubtractor):
     def __init__(self, fps: float = 25, **settings: Any) -> None:
         super().__init__(fps)
         self.settings = DetectionSettings(**settings)
+        for name in ("kde", "cluster_smooth", "cluster_score"):
+            load_graph(name, self.settings.provider)
         self._graph = load_graph("fusion", self.settings.provider)
         self._fusion: Fusion | None = None
+        self._light: Box | None = None
 
     @property
     def sensitivity(self) -> float:
@@ -43,16 +46,18 @@ class Subtractor(BaseSubtractor):
         fusion = self._started(small)
         before = fusion.concealer.previous.luma
         score = fusion.score(small, self._bias(), elapsed_s)
+        if fusion.just_learnt:
+            self._light = fusion.background.relit()
         return Detection(
             mask=cv2.threshold(score, 127, 255, cv2.THRESH_BINARY)[1],
             score=score,
             change=cv2.absdiff(fusion.concealer.previous.luma, before),
-            light=fusion.background.relit(),
+            light=self._light,
             warming_up=fusion.background.seen_s < _WARM_UP_S,
         )
 
     def _start(self) -> None:
-        self._fusion = None
+        self._fusion = self._light = None
 
     def _score(self, image: Image, size: Size, elapsed_s: float | None) -> Image:
         picture = picture_from_image(image, self._working_size(size))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgekde.detection.appearance import appearance
-from edgekde.detection.background import Background
+from edgekde.detection.background import Background, clipped
 from edgekde.detection.damage import Concealer
 from edgekde.detection.patience import Patience
 from edgekde.detection.references import FAST
@@ -37,6 +37,10 @@ class Fusion:
         self._weigh = weigh
         self._patience = Patience(self.frame.blocks.shape[1:], still_s)
         self._untaught_s = 0.0
+
+    @property
+    def just_learnt(self) -> bool:
+        return self._untaught_s == 0
 
     def score(self, picture: Picture, bias: float, elapsed_s: float | None) -> Image:
         """uint8 for each pixel of a picture at the working size: 128 plus its scaled log odds, or 0 far from any.
@@ -85,4 +89,4 @@ class Fusion:
         cv2.addWeighted(fine, SCORE_PER_LOG_ODDS, cv2.resize(odds, pixels), SCORE_PER_LOG_ODDS, 128, score, cv2.CV_8U)
         odds *= -0.5 / _UNLIKELY
         odds += 0.5
-        cv2.threshold(cv2.threshold(odds, 0, 0, cv2.THRESH_TOZERO)[1], 1, 1, cv2.THRESH_TRUNC, probability)
+        clipped(odds, probability)

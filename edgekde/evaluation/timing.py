@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
@@ -42,9 +42,9 @@ class _Stopwatch:
 
     def timed(self, name: object, work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
         def run(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-            began_s = time.process_time()
+            began_s = time.thread_time()
             result = work(*arguments, **keywords)
-            self.spent_s[name] += time.process_time() - began_s
+            self.spent_s[name] += time.thread_time() - began_s
             return result
 
         return run
@@ -55,15 +55,16 @@ def time_pipeline(frames: Iterable[Frame], settings: PipelineSettings) -> Timing
     watch, pipeline = _Stopwatch(), Pipeline(settings)
     pipeline.subtractor.detect = watch.timed("detect", pipeline.subtractor.detect)  # type: ignore[method-assign]
     process, encode = watch.timed("process", pipeline.process), watch.timed("png", encode_mask)
-    source: Iterator[Frame] = iter(frames)
-    count = moving = 0
-    for frame in iter(watch.timed("decode", lambda: next(source, None)), None):
+    count, moving, began_s = 0, 0, time.process_time()
+    for frame in frames:
         step = process(frame)
         if step.event:
             encode(step.mask, "")
         count, moving = count + 1, moving + bool(step.observation.blobs)
     if not count:
         raise InputError("the recording has no frames")
+    # Decoding has threads of its own, so it is all that the process spent on anything else.
+    watch.spent_s["decode"] = time.process_time() - began_s - watch.spent_s["process"] - watch.spent_s["png"]
     watch.spent_s["events"] = watch.spent_s["process"] - watch.spent_s["detect"]
     stages_ms = {stage: 1000 * watch.spent_s[stage] / count for stage in STAGES}
     return Timing(count, moving, step.frame.source_size, Size(*step.mask.shape[::-1]), stages_ms)

@@ -32,24 +32,30 @@ def find_pieces(detection: Detection) -> list[Piece]:
         return []
     rows, columns = detection.mask.shape
     part = slice(top, top + height), slice(left, left + width)
-    mask, score, change = detection.mask[part], detection.score[part], detection.change[part]
-    outlines = cv2.findContours(cv2.dilate(mask, _BRIDGE), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    mask, score = detection.mask[part], detection.score[part]
     sample = np.sort(detection.change[::8, ::8], axis=None)
-    stirred = min(255, max(_STIRRED, _STIRRED_TIMES * sample.item(len(sample) // 2) + 1))
+    stirred = detection.change[part] > min(255, max(_STIRRED, _STIRRED_TIMES * sample.item(len(sample) // 2) + 1))
+    outlines = cv2.findContours(cv2.dilate(mask, _BRIDGE), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if len(outlines) > MAX_PIECES:
+        outlines = sorted(outlines, key=cv2.contourArea)[-MAX_PIECES:]
     pieces = []
-    for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:MAX_PIECES]:
-        pixels = mask if len(outlines) == 1 else cv2.drawContours(np.zeros_like(mask), [outline], 0, 255, -1) & mask
-        x, y, width, height = cv2.boundingRect(pixels)
+    for outline in outlines:
+        x, y, width, height = cv2.boundingRect(outline)
+        pixels = np.zeros((height, width), np.uint8)
+        cv2.fillPoly(pixels, [outline], 255, offset=(-x, -y))
+        pixels &= mask[y : y + height, x : x + width]
+        inset_x, inset_y, width, height = cv2.boundingRect(pixels)
+        pixels = pixels[inset_y : inset_y + height, inset_x : inset_x + width]
+        x, y, count = x + inset_x, y + inset_y, cv2.countNonZero(pixels)
         inside = slice(y, y + height), slice(x, x + width)
-        pixels, x, y = pixels[inside], left + x, top + y
-        count = cv2.countNonZero(pixels)
+        x, y = left + x, top + y
         pieces.append(
             Piece(
                 box=Box(x / columns, y / rows, (x + width) / columns, (y + height) / rows),
                 area=count / detection.mask.size,
                 pixels=pixels,
                 odds=(cv2.mean(score[inside], pixels)[0] - 128) / SCORE_PER_LOG_ODDS,
-                stirred=np.count_nonzero(pixels & (change[inside] > stirred)) / count,
+                stirred=np.count_nonzero(pixels & stirred[inside]) / count,
             )
         )
     return sorted(pieces, key=lambda piece: -piece.area)

@@ -58,6 +58,7 @@ def _running(path: Path, cameras: int, top: dict | None = None, **settings: obje
         RtspServer(path) as server,
         DaemonProcess(Path(folder, "board")) as daemon,
     ):
+        broker.start()
         heard = broker.subscribe()
         daemon.configure(broker, {f"c{n}": {"source": server.url, **settings} for n in range(cameras)}, **top or {})
         began_s = time.monotonic()
