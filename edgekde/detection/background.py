@@ -10,7 +10,7 @@ from edgekde.detection.kernels import kernel_rows
 from edgekde.detection.ranks import Ranks
 from edgekde.detection.references import FAST, FAST_S, LAST, SLOW, SLOW_S, References, share
 from edgekde.detection.settings import Provider
-from edgekde.detection.window import BLOCKS, CELLS, Window
+from edgekde.detection.window import Window
 from edgekde.types import Box, Image
 
 _RESTLESS_S, _STIR_S, _FOREGROUND_S, _SEEN_S = 4.0, 0.7, 0.25, 6.0
@@ -66,29 +66,29 @@ class Background:
 
     def evidence(self, frame: Appearance, window: Window) -> dict[str, Image]:
         """The fusion graph's inputs for one window."""
-        references, own = self.references, window.of(frame.cells, CELLS)
+        references, own = self.references, frame.cells[window.cells]
         cells = np.empty((planes.CELL_PLANES, *own.shape[1:]), np.float32)
         change, steps = references.cell_change(own, window), cells[planes.STEPS]
         steps[:LAST] = change[:, BRIGHTNESS]
-        np.subtract(own[BRIGHTNESS], window.of(references.last.cells[BRIGHTNESS], CELLS), out=steps[LAST])
+        np.subtract(own[BRIGHTNESS], references.last.cells[BRIGHTNESS][window.cells], out=steps[LAST])
         steps[LAST] -= references.step(LAST)
         np.abs(steps, out=cells[planes.BRIGHTNESS_CHANGE])
         np.abs(change, out=change)
         np.add(change[:, 1::2], change[:, 2::2], out=cells[planes.COLOUR_AND_EDGE_CHANGE].reshape(2, 2, *own.shape[1:]))
         _length(own[EDGES], cells[planes.CONTRAST])
-        cells[planes.POSITION] = window.of(self._position, CELLS)
+        cells[planes.POSITION] = self._position[window.cells]
         _take_roots(cells[: planes.STEPS.start])
-        cells[planes.SLOW_CONTRAST :] = window.of(self._learnt_cells, CELLS)
+        cells[planes.SLOW_CONTRAST :] = self._learnt_cells[window.cells]
 
-        blocks = window.of(self.blocks, BLOCKS).copy()
-        np.sqrt(_length(window.of(frame.blocks[COLOUR], BLOCKS)), out=blocks[planes.SATURATION])
+        blocks = self.blocks[window.blocks].copy()
+        np.sqrt(_length(frame.blocks[COLOUR][window.blocks]), out=blocks[planes.SATURATION])
         blocks[planes.SLOW_LIGHT : planes.DENSITY.start] += references.offsets[:LAST, BRIGHTNESS]
         return {"cells": cells[None], "blocks": blocks[None]}
 
     def learn(self, frame: Appearance, foreground: Image, absorb: Image | None, elapsed_s: float) -> None:
-        """`foreground` is each cell's probability. Cells in `absorb` are taken into the background at once."""
+        """`foreground` is each cell's probability, out of 255. Cells in `absorb` are learnt at once."""
         references = self.references
-        free = clipped(1.1 - 2.5 * cv2.dilate(foreground, _NEIGHBOURS))
+        free = _clipped(1.1 - np.float32(2.5 / 255) * cv2.dilate(foreground, _NEIGHBOURS))
         free_blocks = halved(free)
         clear = free_blocks > 0.7
         slow, fast, last = np.abs(references.block_change[:, BRIGHTNESS])
@@ -110,10 +110,10 @@ class Background:
         _settle(self._usual_novelty, self._novelty, block_rate)
         cv2.accumulateWeighted(last, self._stir, share(elapsed_s, _STIR_S))
         # On a picture that never changes, these would fade into denormals, which are many times slower.
-        for fading in (self._restlessness, self._unrest, self.blocks[planes.FOREGROUND]):
+        for fading in (self._restlessness, self._unrest):
             fading += 1e-7
         seen = self.blocks[planes.SEEN]
-        clipped(cv2.scaleAdd(free_blocks, elapsed_s / _SEEN_S, seen), seen)
+        _clipped(cv2.scaleAdd(free_blocks, elapsed_s / _SEEN_S, seen), seen)
 
         self._table.learn(self._samples + self._first_row, elapsed_s, np.array([~clear] * len(self._samples)))
         self.ranks.learn((free > 0.5).view(np.uint8), elapsed_s)
@@ -125,7 +125,8 @@ class Background:
         self.seen_s += elapsed_s
         self.references.follow(frame)
         self.ranks.follow(self.references.step(LAST))
-        cv2.accumulateWeighted(halved(foreground), self.blocks[planes.FOREGROUND], share(elapsed_s, _FOREGROUND_S))
+        recent, weight = self.blocks[planes.FOREGROUND], share(elapsed_s, _FOREGROUND_S)
+        cv2.addWeighted(recent, 1 - weight, halved(foreground).astype(np.float32), weight / 255, 1e-7, recent)
 
     def relit(self) -> Box | None:
         """Where the compared frame is evenly brighter or darker than a moment before, away from any object."""
@@ -157,7 +158,7 @@ class Background:
         self._quiet = _QUIET_TIMES * self._usual_novelty + _QUIET_PLUS
 
 
-def clipped(values: Image, out: Image | None = None) -> Image:
+def _clipped(values: Image, out: Image | None = None) -> Image:
     """To the range 0 to 1, several times faster than NumPy does it."""
     return cv2.threshold(cv2.threshold(values, 0, 0, cv2.THRESH_TOZERO)[1], 1, 1, cv2.THRESH_TRUNC, out)[1]
 

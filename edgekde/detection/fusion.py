@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from edgekde.detection.appearance import appearance
-from edgekde.detection.background import Background, clipped
+from edgekde.detection.background import Background
 from edgekde.detection.damage import Concealer
 from edgekde.detection.patience import Patience
 from edgekde.detection.references import FAST
 from edgekde.detection.settings import Provider
-from edgekde.detection.window import CELLS, PIXELS, Window, around
+from edgekde.detection.window import Window, around
 from edgekde.types import SCORE_PER_LOG_ODDS, Image, Picture
 
 # The fusion graph: from `cells` and `blocks` of evidence to `context` and `detail`.
@@ -20,7 +20,7 @@ Weigh = Callable[..., list[Image]]
 # What the graph's slope multiplies, for each change of a pixel: from -3 for none, up to 3.
 GUIDE = np.minimum(np.sqrt(np.arange(256, dtype=np.float32)) - 3, 3)
 
-_LESSON_S = 0.29  # the background learns about three times a second, whatever the frame rate
+_LESSON_S = 0.39  # the background learns two or three times a second, whatever the frame rate
 _LONGEST_STEP_S = 2.0  # after a gap in the stream, one frame must not count for all of it
 _UNLIKELY = -2.5  # log odds at which a cell's probability counts as 0
 
@@ -50,13 +50,13 @@ class Fusion:
         background = self.background
         picture, intact = self.concealer.conceal(picture)
         frame = self.frame = appearance(picture)
-        score, foreground = np.zeros(frame.fine.shape, np.uint8), np.zeros(frame.cells.shape[1:], np.float32)
+        score, foreground = np.zeros(frame.fine.shape, np.uint8), np.zeros(frame.cells.shape[1:], np.uint8)
         window = around(background.compare(frame), self.margin)
         lesson = elapsed_s is not None and self._untaught_s + elapsed_s >= _LESSON_S
         if window or lesson:
             background.look_up(frame)
         if window:
-            self._judge(window, bias, window.of(score, PIXELS), window.of(foreground, CELLS))
+            self._judge(window, bias, score[window.pixels], foreground[window.cells])
             score[intact:] = 0
         if elapsed_s is None:
             return score
@@ -72,21 +72,19 @@ class Fusion:
         return score
 
     def _judge(self, window: Window, bias: float, score: Image, probability: Image) -> None:
-        """Fills in the window's pixels of `score`, and its cells of `probability`."""
+        """Fills in the window's pixels of `score`, and its cells of `probability`, from 0 to 255."""
         context, detail = self._weigh(**self.background.evidence(self.frame, window))
         cells, pixels = probability.shape[::-1], score.shape[::-1]
         odds = cv2.resize(context[0, 1], cells)
         odds *= detail[0, 0]
         odds += cv2.resize(context[0, 0] + bias, cells)
         if self._patience.absorb is not None:
-            odds[window.of(self._patience.absorb, CELLS)] = 4 * _UNLIKELY
-        if not np.count_nonzero(odds > _UNLIKELY / 2):
+            odds[self._patience.absorb[window.cells]] = 4 * _UNLIKELY
+        if cv2.minMaxLoc(odds)[1] < _UNLIKELY / 2:
             return
+        cv2.addWeighted(odds, 127.5 / -_UNLIKELY, odds, 0, 127.5, probability, cv2.CV_8U)
 
         # Within a cell, the pixels that changed most are the likeliest to be the object.
         fine = cv2.LUT(self.background.references.fine_change(self.frame, window), GUIDE)
         fine *= cv2.resize(context[0, 2], pixels)
         cv2.addWeighted(fine, SCORE_PER_LOG_ODDS, cv2.resize(odds, pixels), SCORE_PER_LOG_ODDS, 128, score, cv2.CV_8U)
-        odds *= -0.5 / _UNLIKELY
-        odds += 0.5
-        clipped(odds, probability)

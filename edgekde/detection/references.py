@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgekde.detection.appearance import BRIGHTNESS, LIGHT, Appearance, halved_planes
-from edgekde.detection.window import CELLS, PIXELS, Window
+from edgekde.detection.window import Window
 from edgekde.types import Image
 
 # The fast reference takes in new light or a ghost within a second. The slow one keeps the true background
@@ -50,13 +50,13 @@ class References:
 
     def cell_change(self, cells: Image, window: Window) -> Image:
         """Against the slow and fast references, for this window's cells of the compared frame."""
-        change: Image = cells - window.of(self.cells, CELLS)
+        change: Image = cells - self.cells[window.cells]
         change[:, LIGHT] -= self.offsets[:LAST]
         return change
 
     def fine_change(self, frame: Appearance, window: Window) -> Image:
         """uint8: how far each working pixel's log brightness is from the fast reference."""
-        change = cv2.subtract(window.of(frame.fine, PIXELS), window.of(self._fine, PIXELS))
+        change = cv2.subtract(frame.fine[window.pixels], self._fine[window.pixels])
         return cv2.convertScaleAbs(change, None, 1, -self.step(FAST))
 
     def follow(self, frame: Appearance) -> None:

@@ -1,29 +1,22 @@
 """The part of a picture that gets a closer look."""
 
-from typing import NamedTuple
-
 import cv2
 
 from edgekde.types import Image
 
-# A cell is two working pixels square, and a block two cells. These count each along a block's side.
-BLOCKS, CELLS, PIXELS = 1, 2, 4
-
+# A cell is two working pixels square, and a block two cells.
 _GRID = 4  # blocks to a step of the fusion graph's coarsest layer
 
 
-class Window(NamedTuple):
-    """Edges in blocks."""
+class Window:
+    """Its edges are given in blocks. Index an image, or a stack of them, with the one of these that it is made of."""
 
-    left: int
-    top: int
-    right: int
-    bottom: int
+    __slots__ = ("blocks", "cells", "pixels")
 
-    def of(self, image: Image, unit: int) -> Image:
-        """A view of this part of an image, or of a stack of them, that is made of BLOCKS, CELLS or PIXELS."""
-        left, top, right, bottom = self
-        return image[..., top * unit : bottom * unit, left * unit : right * unit]
+    def __init__(self, left: int, top: int, right: int, bottom: int) -> None:
+        self.blocks = ..., slice(top, bottom), slice(left, right)
+        self.cells = ..., slice(2 * top, 2 * bottom), slice(2 * left, 2 * right)
+        self.pixels = ..., slice(4 * top, 4 * bottom), slice(4 * left, 4 * right)
 
 
 def around(busy: Image, margin: int) -> Window | None:

@@ -63,6 +63,7 @@ def forward(net, cells, blocks):
 class _Builder:
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
+        self.shapes: dict[str, list] = {}
 
     def node(self, operator: str, *inputs: str, **attributes) -> str:
         self.nodes.append(helper.make_node(operator, inputs, [f"{operator.lower()}{len(self.nodes)}"], **attributes))
@@ -76,6 +77,9 @@ class _Builder:
         return self.node("Relu", x)
 
     def add(self, x: str, y: str) -> str:
+        # Told that both sides have one shape, ONNX Runtime folds the sum into the convolution before it.
+        fresh = [1, None, f"rows{len(self.nodes)}", f"columns{len(self.nodes)}"]
+        self.shapes[x] = self.shapes[y] = self.shapes.get(x) or self.shapes.get(y) or fresh
         return self.node("Add", x, y)
 
     def pool(self, x: str) -> str:
@@ -101,5 +105,8 @@ def fusion_graph(weights: Mapping[str, np.ndarray]) -> onnx.ModelProto:
         [_planes("cells", CELL_PLANES, "cell"), _planes("blocks", BLOCK_PLANES, "block")],
         [_planes("context", 3, "block"), _planes("detail", 1, "cell")],
         [numpy_helper.from_array(values, name) for name, values in constants.items()],
+        value_info=[
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, dims) for name, dims in builder.shapes.items()
+        ],
     )
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)], producer_name="edgekde")
