@@ -2,7 +2,7 @@
 
     pip install '.[fit]' && python -m tools.fit_fusion WORK_FOLDER
 
-It takes about 35 minutes on one core, and 7 GB in the folder. Everything is seeded, but another processor or
+It takes about 40 minutes on one core, and 7 GB in the folder. Everything is seeded, but another processor or
 PyTorch rounds differently, and so arrives at other weights of the same quality.
 """
 
