@@ -2,7 +2,7 @@
 
     pip install '.[fit]' && python -m tools.fit_fusion WORK_FOLDER
 
-It takes about 40 minutes on one core, and 7 GB in the folder. Everything is seeded, but another processor or
+It takes about 45 minutes on one core, and 8 GB in the folder. Everything is seeded, but another processor or
 PyTorch rounds differently, and so arrives at other weights of the same quality.
 """
 
@@ -35,6 +35,9 @@ ROUNDS = (
     Round(1600, 26000, 5e-3),
 )
 REMEMBERED_ROUNDS = 3
+# On its own scenes alone, with the normalisation frozen.
+FINISH, PLAIN_SHARE = Round(1300, 9000, 1.5e-3), 0.3
+_KEPT = np.float32(0.7)  # of its change to the weights: enough for its lesson, and less is forgotten
 
 
 def fit(folder: Path) -> dict[str, np.ndarray]:
@@ -54,7 +57,12 @@ def fit(folder: Path) -> dict[str, np.ndarray]:
         weights = network.weights()
         model = fusion_graph(weights).SerializeToString()
         path.with_suffix(".onnx").write_bytes(model)
-    return weights
+    print(f"finishing: {FINISH.scenes} scenes, {FINISH.steps} steps", flush=True)
+    path = folder / "finish.examples"
+    collect(range(first_seed, first_seed + FINISH.scenes), model, path, PLAIN_SHARE)
+    network = Network(load(path), weights)
+    train(network, [load(path)], FINISH.steps, FINISH.rate, seed=len(ROUNDS))
+    return {name: weights[name] + _KEPT * (new - weights[name]) for name, new in network.weights().items()}
 
 
 if __name__ == "__main__":

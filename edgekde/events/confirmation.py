@@ -8,8 +8,8 @@ from edgekde.events.settings import ConfirmationSettings
 from edgekde.types import Blob, Box, Detection, Ignored, Observation
 
 # A piece's time counts for nothing at the first mean log odds, against it below, and in full this much above.
-_DOUBTFUL, _SURE_BY = 2.5, 0.6
-_TRAVEL_ODDS = 1.9  # added once it has come a length of its own, which leaves and flicker seldom do
+_DOUBTFUL, _SURE_BY = 2.45, 0.8
+_TRAVEL_ODDS = 1.4  # added once it has come a length of its own, which leaves and flicker seldom do
 # Before it is first believed, this share of its pixels must change between frames, or it must come this many lengths.
 _STIRRED, _TRAVELLED = 0.04, 0.15
 _GRACE_S = 0.25  # how long a piece may go unseen, or `_CREDIT_S` once it counts as motion

@@ -66,6 +66,21 @@ def test_masks_are_good_at_any_size(size):
     assert 2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth)) > 0.8
 
 
+@pytest.mark.parametrize("noise", [0, 2])
+@pytest.mark.parametrize("side", [10, 30])
+@pytest.mark.parametrize(("wall", "block"), [(110, 255), (110, 20), (0, 255), (200, 50), (60, 200)])
+def test_a_featureless_object_is_not_taken_for_light_or_shadow(random, wall, block, side, noise):
+    def frames():
+        for index in range(60):
+            image = np.full(SIZE[::-1], wall, float)
+            if index >= 30:
+                image[50 : 50 + side, 2 * index - 50 : 2 * index - 50 + side] = block
+            yield Frame(Picture(random.normal(image, noise).clip(0, 255).astype(np.uint8)), index / 10, SIZE)
+
+    (event,) = (event for step in steps(frames(), PipelineSettings()) for event in step.finished)
+    assert (event.announced, event.end) == pytest.approx((3.5, 5.9), abs=0.25)
+
+
 def test_the_demo_has_its_two_visitors():
     pictures = (cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb)) for image, _ in demo(SIZE))
     frames = (Frame(Picture(y, (cb, cr)), index / 10, SIZE) for index, (y, cr, cb) in enumerate(pictures))

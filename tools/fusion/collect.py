@@ -29,12 +29,12 @@ EXAMPLE = np.dtype(
 )
 
 
-def collect(seeds: range, model: bytes | None, path: Path) -> None:
+def collect(seeds: range, model: bytes | None, path: Path, plain_share: float = 0) -> None:
     """What the detector learns depends on what it found before, so each round has the last round's graph decide."""
     graph = model and Graph(model)
     with path.open("wb") as file:
         for seed in seeds:
-            _Run(seed, graph).examples().tofile(file)
+            _Run(seed, graph, plain_share).examples().tofile(file)
 
 
 def load(path: Path) -> np.ndarray:
@@ -44,12 +44,12 @@ def load(path: Path) -> np.ndarray:
 class _Run:
     """The detector on one scene. Quiet frames never reach the graph, so they give no examples."""
 
-    def __init__(self, seed: int, graph: Graph | None) -> None:
+    def __init__(self, seed: int, graph: Graph | None, plain_share: float) -> None:
         random = self._random = np.random.default_rng(seed)
         self._graph = graph
         self._fps = int(random.choice([3, 5, 10, 15, 25], p=[0.08, 0.25, 0.33, 0.1, 0.24]))
         self._frames = int(random.uniform(50, 130) + 2 * self._fps)
-        self._scene = random_scene(random, self._frames / self._fps)
+        self._scene = random_scene(random, self._frames / self._fps, plain_share)
         # The graph must be able to undo mistakes, so some scenes are run by a careless guess or an eager graph.
         self._careless_until = self._frames * (random.uniform(0.3, 1.5) * (random.random() < 0.15) if graph else 1)
         self._trust = random.uniform(0, 0.7 if graph else 1.3)

@@ -10,9 +10,12 @@ from tools.graphs.fusion import LAYERS, forward
 
 
 class Network(nn.Module):
-    """Takes evidence as it is stored. `sample` gives each plane's mean and deviation."""
+    """Takes evidence as it is stored. `sample` gives each plane's mean and deviation.
 
-    def __init__(self, sample: np.ndarray) -> None:
+    Given `weights` to start from, it has no batch normalisation, since they have it folded in.
+    """
+
+    def __init__(self, sample: np.ndarray, weights: dict[str, np.ndarray] | None = None) -> None:
         super().__init__()
         for name, steps in PLANE_STEPS.items():
             values = torch.from_numpy(np.array(sample[name][::11]).reshape(-1, len(steps))).float()
@@ -20,9 +23,13 @@ class Network(nn.Module):
         self.layers = nn.ModuleDict()
         for name, layer in LAYERS.items():
             conv = nn.Conv2d(layer.inputs, layer.outputs, layer.side, padding=layer.side // 2, groups=layer.groups)
-            self.layers[name] = nn.Sequential(conv, *[nn.BatchNorm2d(layer.outputs)] * layer.normalised)
+            self.layers[name] = nn.Sequential(
+                conv, *[nn.BatchNorm2d(layer.outputs)] * (layer.normalised and not weights)
+            )
         # Starts as "rarely foreground", with the detail counting in full.
         self.layers["context"][0].bias.data = torch.tensor([-3, 1, 0.3])
+        if weights:
+            self._load(weights)
         self.to(memory_format=torch.channels_last)
 
     def forward(self, cells: torch.Tensor, blocks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -57,6 +64,15 @@ class Network(nn.Module):
             folded[f"{name}.weight"], folded[f"{name}.bias"] = weight.detach().numpy(), bias.detach().numpy()
         self.train()
         return {name: np.array(values, order="C") for name, values in folded.items()}
+
+    def _load(self, weights: dict[str, np.ndarray]) -> None:
+        for name, (conv,) in self.layers.items():
+            weight, bias = (torch.tensor(weights[f"{name}.{part}"]) for part in ("weight", "bias"))
+            if name in PLANE_STEPS:
+                mean, deviation = self.get_buffer(f"{name}_spread")
+                weight = weight / torch.from_numpy(PLANE_STEPS[name])[:, None, None]
+                weight, bias = weight * deviation[:, None, None], bias + weight.sum((2, 3)) @ mean
+            conv.weight.data, conv.bias.data = weight, bias
 
     def _standardising(self, name: str) -> tuple[torch.Tensor, torch.Tensor]:
         conv, (mean, deviation) = self.layers[name][0], self.get_buffer(f"{name}_spread")

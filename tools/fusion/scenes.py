@@ -9,15 +9,25 @@ from edgekde.synthetic.backdrops import LARGE_SURFACES, SURFACES, backdrop
 from edgekde.synthetic.scene import Curve, Scene, curve
 from edgekde.synthetic.textures import Random, blurred, patches, spread
 from edgekde.types import Size
+from tools.fusion.plain import plain_actor, plain_backdrop
 
 SIZE = Size(160, 120)
 ALWAYS = curve((0, 1))
 
 
-def random_scene(random: Random, duration_s: float) -> Scene:
+def random_scene(random: Random, duration_s: float, plain_share: float = 0) -> Scene:
+    """`plain_share` of the scenes have featureless visitors, as glare, infrared or backlight makes them."""
+    plain = plain_share and random.random() < plain_share
     scene = Scene(backdrop(random, SIZE))
+    if plain and random.random() < 0.65:
+        scene.backdrop = plain_backdrop(random, scene.backdrop)
     _add_clutter(random, scene, duration_s)
     _add_actors(random, scene, duration_s)
+    if plain:
+        scene.actors = [plain_actor(random, actor) for actor in scene.actors]
+        if random.random() < 0.5:
+            sigma = spread(random, 0.3, 3) * (random.random() < 0.6)
+            return Scene(scene.backdrop, scene.actors, over=[camera.noise(random, SIZE, curve((0, sigma)))])
     _add_light(random, scene, duration_s)
     _add_camera(random, scene, duration_s)
     return scene
