@@ -13,6 +13,7 @@ _FLUTTER, _FLUTTER_S = 3.0, 4.0  # a block that stirs this much after so long ha
 _SWITCH, _SWITCH_S = 12, 1.0  # a sudden step in log brightness, and how long its after-effects take to show
 _TRUSTED = 0.33  # of the SEEN plane: two seconds
 _FAINT = 128 + 2.2 * SCORE_PER_LOG_ODDS
+_FEW, _SOME = 0.12, 0.35  # shares of a patch; a codec always stirs a block or two
 _SPREAD = np.ones((3, 3), np.uint8)
 
 
@@ -52,9 +53,12 @@ class Patience:
         pace = 1 / np.minimum((evidence[planes.SEEN] / _TRUSTED) ** 3 + 1 / hurry, 1)
         pace = np.maximum(pace, ((stir > _FLUTTER) & (self._held_s > _FLUTTER_S)) * np.float32(3))
         # What a change of light leaves behind is motionless, and either faint or as old as that change.
-        count, numbers = cv2.connectedComponents(found.view(np.uint8))
-        patches = numbers.astype(np.intp)
-        alive = np.zeros(count, bool)
-        solid = (cv2.blur(score, (2, 2)) > _FAINT) & ~self._came_with_light
-        alive[patches[solid | (stir > 1.5 * evidence[planes.NOISE] + 0.5)]] = True
+        patches = cv2.connectedComponents(found.view(np.uint8))[1].astype(np.intp)
+        sizes = np.bincount(patches.ravel())
+
+        def share(blocks: Image) -> Image:
+            return np.asarray(np.bincount(patches[blocks], minlength=len(sizes)) / np.maximum(sizes, 1))
+
+        solid = (share(cv2.blur(score, (2, 2)) > _FAINT) > 0) & (share(self._came_with_light) < _SOME)
+        alive = solid | (share(stir > 1.5 * evidence[planes.NOISE] + 0.5) > _FEW)
         return np.where(alive[patches], pace, np.float32(hurry))

@@ -78,7 +78,9 @@ def test_a_featureless_object_is_not_taken_for_light_or_shadow(random, wall, blo
             yield Frame(Picture(random.normal(image, noise).clip(0, 255).astype(np.uint8)), index / 10, SIZE)
 
     (event,) = (event for step in steps(frames(), PipelineSettings()) for event in step.finished)
-    assert (event.announced, event.end) == pytest.approx((3.5, 5.9), abs=0.25)
+    # A dark block on a bare, bright wall looks just like a shadow, and must travel before it is believed.
+    assert event.announced < (4.7 if wall == 200 else 3.8)
+    assert event.end == pytest.approx(5.9, abs=0.25)
 
 
 def test_the_demo_has_its_two_visitors():
@@ -122,6 +124,16 @@ def test_what_a_lamp_reveals_is_soon_learnt_and_someone_standing_there_is_not(ra
     found, wrong = shares(scene, 25)
     assert found[60:].mean() > 0.8
     assert wrong[180:].max() < 0.01
+
+
+def test_a_black_thing_that_a_lamp_does_not_brighten_is_soon_learnt(scene):
+    def cabinet(image, time_s):
+        image[50:115, 95:113] = 5
+        image[52:54, 95:97] = 60 * (round(time_s * 10) % 2)  # as a codec's flicker at its edge
+        return image
+
+    scene.over[:0] = [light.exposure(0.2, pulse(-1, 10, 0.3)), cabinet]
+    assert shares(scene, 20)[1, 150:].max() < 0.002
 
 
 def test_flutter_that_begins_mid_run_is_learnt(random, scene):
