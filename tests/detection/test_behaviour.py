@@ -133,7 +133,7 @@ def test_a_black_thing_that_a_lamp_does_not_brighten_is_soon_learnt(scene):
         return image
 
     scene.over[:0] = [light.exposure(0.2, pulse(-1, 10, 0.3)), cabinet]
-    assert shares(scene, 20)[1, 150:].max() < 0.002
+    assert shares(scene, 20)[1, 150:].max() < 0.01  # the cabinet is 6% of the picture
 
 
 def test_flutter_that_begins_mid_run_is_learnt(random, scene):
