@@ -59,7 +59,9 @@ class Confirmation:
                     claimed.add(track)
                     if not parent or (heir.confirmed, heir.credit_s) > (parent.confirmed, parent.credit_s):
                         parent = heir
-            track = self._extend(parent, piece, detection.change, elapsed_s) if parent else self._start(piece, piece.box)
+            track = (
+                self._extend(parent, piece, detection.change, elapsed_s) if parent else self._start(piece, piece.box)
+            )
             tracks.append(track)
             if piece.area < self._min_area:
                 ignored.append(Ignored(piece.box, "too small"))
@@ -80,9 +82,8 @@ class Confirmation:
     def _extend(self, parent: _Track, piece: Piece, change: Image, elapsed_s: float) -> _Track:
         travel = 1.0 if parent.confirmed else min(1.0, _travel(parent.origin, piece.box) / math.sqrt(piece.area))
         weight = min(1.0, (piece.odds + _TRAVEL_ODDS * travel - _DOUBTFUL) / _SURE_BY)
-        if not parent.confirmed and weight > _AGAINST:
-            if piece.area < self._min_area or (travel < _TRAVELLED and piece.stirred(change) < _STIRRED):
-                weight = _AGAINST
+        if not parent.confirmed and weight > _AGAINST and not self._may_count(piece, travel, change):
+            weight = _AGAINST
         unseen_s = self._now_s - parent.seen_s - elapsed_s
         credit_s = min(parent.credit_s + weight * elapsed_s - unseen_s, self._needed_s + _CREDIT_S)
         if credit_s <= 0:
@@ -90,6 +91,9 @@ class Confirmation:
             return self._start(piece, parent.origin)
         confirmed = parent.confirmed or credit_s >= self._needed_s - 1e-6
         return _Track(piece, parent.origin, parent.since_s, self._now_s, credit_s, confirmed)
+
+    def _may_count(self, piece: Piece, travel: float, change: Image) -> bool:
+        return piece.area >= self._min_area and (travel >= _TRAVELLED or piece.stirred(change) >= _STIRRED)
 
 
 def _offshoot(track: _Track, piece: Piece) -> _Track:
