@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgekde.detection.scaling import shrink
+from edgekde.detection.scaling import halved, halved_planes, shrink
 from edgekde.types import Image, Picture, Size
 
 # The planes of a cell. Blocks have only those of light.
@@ -61,12 +61,3 @@ def appearance(picture: Picture) -> Appearance:
     across[:, -1] = 0
     np.subtract(brightness[1:], brightness[:-1], out=down[:-1])
     return Appearance(fine, cells, halved_planes(cells[LIGHT]))
-
-
-def halved(image: Image, out: Image | None = None) -> Image:
-    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), out, 0, 0, cv2.INTER_AREA)
-
-
-def halved_planes(planes: Image) -> Image:
-    count, rows, columns = planes.shape
-    return halved(planes.reshape(-1, columns)).reshape(count, rows // 2, -1)

@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 
 from edgekde.detection import planes
-from edgekde.detection.appearance import BRIGHTNESS, COLOUR, EDGES, Appearance, halved
+from edgekde.detection.appearance import BRIGHTNESS, COLOUR, EDGES, Appearance
 from edgekde.detection.density import DensityTable
 from edgekde.detection.kernels import kernel_rows
 from edgekde.detection.ranks import Ranks
 from edgekde.detection.references import FAST, FAST_S, LAST, SLOW, SLOW_S, References, share
+from edgekde.detection.scaling import halved
 from edgekde.detection.settings import Provider
 from edgekde.detection.window import Window
 from edgekde.types import Box, Image
@@ -22,6 +23,7 @@ _ROWS = np.vstack([kernel_rows("cosine", bandwidth, _LEVELS) for bandwidth in _B
 _FIRST_ROW = (256 * np.searchsorted(_RESTLESS_STEPS, np.arange(256) / 4)).astype(np.uint16)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _LATELY = 0.2
+_USUAL_RANK = 4  # a higher density of a cluster's positions says no more
 _RELIT = 7  # log brightness, about 8%
 _QUIET_TIMES, _QUIET_PLUS = 3, 7  # a block is quiet up to this many times its usual novelty, plus this
 
@@ -48,7 +50,6 @@ class Background:
     def compare(self, frame: Appearance) -> Image:
         """The blocks worth a closer look: new to both references by more than their noise, or lately foreground."""
         self.references.compare(frame)
-        self.ranks.forget_frame()
         sizes = np.abs(self.references.block_change[:LAST])
         slow, fast = sizes[:, 0] + sizes[:, 1] + sizes[:, 2]
         self._novelty = np.minimum(slow, fast)
@@ -56,13 +57,14 @@ class Background:
         busy |= self.blocks[planes.FOREGROUND] > _LATELY
         return busy.view(np.uint8)
 
-    def look_up(self, frame: Appearance) -> None:
+    def look_up(self, frame: Appearance, frozen: bool) -> None:
         """Run both papers' graphs on the compared frame."""
         change = self.references.block_change[SLOW]
         flat = change.reshape(-1, change.shape[-1])
         self._samples = cv2.addWeighted(flat, _SAMPLE_STEPS, flat, 0, 128, dtype=cv2.CV_8U).reshape(change.shape)
         np.sqrt(self._table.evaluate(self._samples), out=self.blocks[planes.DENSITY])
-        self._position = self.ranks.evaluate(cv2.convertScaleAbs(frame.cells[BRIGHTNESS]), self.references.step(LAST))
+        grey = cv2.convertScaleAbs(frame.cells[BRIGHTNESS])
+        self._position = self.ranks.evaluate(grey, self.references.step(LAST), frozen)
 
     def evidence(self, frame: Appearance, window: Window) -> dict[str, Image]:
         """The fusion graph's inputs for one window."""
@@ -76,7 +78,7 @@ class Background:
         np.abs(change, out=change)
         np.add(change[:, 1::2], change[:, 2::2], out=cells[planes.COLOUR_AND_EDGE_CHANGE].reshape(2, 2, *own.shape[1:]))
         _length(own[EDGES], cells[planes.CONTRAST])
-        cells[planes.POSITION] = self._position[window.cells]
+        cv2.threshold(self._position[window.cells], _USUAL_RANK, 0, cv2.THRESH_TRUNC, cells[planes.POSITION])
         _take_roots(cells[: planes.STEPS.start])
         cells[planes.SLOW_CONTRAST :] = self._learnt_cells[window.cells]
 

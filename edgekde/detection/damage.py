@@ -14,25 +14,25 @@ class Concealer:
     """Fills the damaged rows of a picture from the picture before it."""
 
     def __init__(self, first: Picture) -> None:
-        self.previous = _copy(first)
+        self.previous = first
         self._damaged_s = 0.0
 
-    def conceal(self, picture: Picture) -> tuple[Picture, int]:
-        """A copy of the picture, mended, and how many of its rows were intact."""
-        picture, rows = _copy(picture), len(picture.luma)
+    def conceal(self, picture: Picture) -> int:
+        """Mends the picture in place, and tells how many of its rows were intact."""
+        rows = len(picture.luma)
         intact = self._intact_rows(picture.luma) if self._damaged_s < _LONGEST_S else rows
         if intact < rows:
             picture.luma[intact:] = self.previous.luma[intact:]
             for plane, before in zip(picture.chroma or (), self.previous.chroma or (), strict=False):
                 plane[intact // 2 :] = before[intact // 2 :]
-        return picture, intact
+        return intact
 
     def remember(self, picture: Picture, intact: int, elapsed_s: float) -> None:
         self.previous = picture
         self._damaged_s = self._damaged_s + elapsed_s if intact < len(picture.luma) else 0.0
 
     def _intact_rows(self, luma: Image) -> int:
-        rows, columns = len(luma), len(luma[0])
+        rows, columns = len(luma), luma.shape[1]
         if cv2.norm(luma[-_LEAST_ROWS:], luma[-_LEAST_ROWS - 1 : -1], cv2.NORM_L1) > _FLAT * _LEAST_ROWS * columns:
             return rows
         lively = (_roughness(luma) > _FLAT).nonzero()[0]
@@ -47,8 +47,3 @@ class Concealer:
 
 def _roughness(luma: Image) -> Image:
     return np.asarray(cv2.absdiff(luma[1:], luma[:-1]).mean(axis=1))
-
-
-def _copy(picture: Picture) -> Picture:
-    chroma = picture.chroma and (picture.chroma[0].copy(), picture.chroma[1].copy())
-    return Picture(picture.luma.copy(), chroma, picture.full_range)

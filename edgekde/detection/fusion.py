@@ -12,7 +12,7 @@ from edgekde.detection.patience import Patience
 from edgekde.detection.references import FAST
 from edgekde.detection.settings import Provider
 from edgekde.detection.window import Window, around
-from edgekde.types import SCORE_PER_LOG_ODDS, Image, Picture
+from edgekde.types import SCORE_PER_LOG_ODDS, Box, Detection, Image, Picture
 
 # The fusion graph: from `cells` and `blocks` of evidence to `context` and `detail`.
 Weigh = Callable[..., list[Image]]
@@ -23,6 +23,7 @@ GUIDE = np.minimum(np.sqrt(np.arange(256, dtype=np.float32)) - 3, 3)
 _LESSON_S = 0.39  # the background learns two or three times a second, whatever the frame rate
 _LONGEST_STEP_S = 2.0  # after a gap in the stream, one frame must not count for all of it
 _UNLIKELY = -2.5  # log odds at which a cell's probability counts as 0
+_WARM_UP_S = 1.0
 
 
 class Fusion:
@@ -33,28 +34,39 @@ class Fusion:
     def __init__(self, first: Picture, weigh: Weigh, still_s: float, provider: Provider = "cpu") -> None:
         self.frame = appearance(first)
         self.background = Background(self.frame, provider)
-        self.concealer = Concealer(first)
+        self._concealer = Concealer(first)
         self._weigh = weigh
         self._patience = Patience(self.frame.blocks.shape[1:], still_s)
         self._untaught_s = 0.0
+        self._light: Box | None = None
 
-    @property
-    def just_learnt(self) -> bool:
-        return self._untaught_s == 0
+    def detect(self, picture: Picture, bias: float, elapsed_s: float | None) -> Detection:
+        """As `score`, with all else that the event stages want to know."""
+        before = self._concealer.previous.luma
+        score = self.score(picture, bias, elapsed_s)
+        if self._untaught_s == 0:
+            self._light = self.background.relit()
+        return Detection(
+            mask=cv2.threshold(score, 127, 255, cv2.THRESH_BINARY)[1],
+            score=score,
+            change=cv2.absdiff(picture.luma, before),
+            light=self._light,
+            warming_up=self.background.seen_s < _WARM_UP_S,
+        )
 
     def score(self, picture: Picture, bias: float, elapsed_s: float | None) -> Image:
         """uint8 for each pixel of a picture at the working size: 128 plus its scaled log odds, or 0 far from any.
 
-        With `elapsed_s` None, nothing is learnt.
+        The picture is kept, and may be changed. With `elapsed_s` None, nothing is learnt.
         """
         background = self.background
-        picture, intact = self.concealer.conceal(picture)
+        intact = self._concealer.conceal(picture)
         frame = self.frame = appearance(picture)
         score, foreground = np.zeros(frame.fine.shape, np.uint8), np.zeros(frame.cells.shape[1:], np.uint8)
         window = around(background.compare(frame), self.margin)
         lesson = elapsed_s is not None and self._untaught_s + elapsed_s >= _LESSON_S
         if window or lesson:
-            background.look_up(frame)
+            background.look_up(frame, frozen=elapsed_s is None)
         if window:
             self._judge(window, bias, score[window.pixels], foreground[window.cells])
             score[intact:] = 0
@@ -68,7 +80,7 @@ class Fusion:
             self._patience.update(score, background.blocks, background.references.step(FAST), self._untaught_s)
             self._untaught_s = 0.0
         background.follow(frame, foreground, elapsed_s)
-        self.concealer.remember(picture, intact, elapsed_s)
+        self._concealer.remember(picture, intact, elapsed_s)
         return score
 
     def _judge(self, window: Window, bias: float, score: Image, probability: Image) -> None:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edgekde.detection import planes
-from edgekde.detection.appearance import halved
+from edgekde.detection.scaling import halved
 from edgekde.types import SCORE_PER_LOG_ODDS, Image
 
 _ABSORB_S = 3.0

@@ -23,7 +23,7 @@ class Ranks:
         self._provider = provider
         self._free: Image | None = None
         self._counted_s = self._clustered_s = self._light = 0.0
-        self._fresh_labels: Image | None
+        self._labels: Image
         self._positions: PositionHistogram
         self._start(first)
 
@@ -31,24 +31,20 @@ class Ranks:
     def clusters(self) -> int:
         return self._positions.clusters
 
-    def evaluate(self, grey: Image, light_step: float) -> Image:
-        """From 0 for a rank never seen there, to 1 for its cluster spread evenly, and no higher than 4."""
-        light = self._light + light_step
+    def evaluate(self, grey: Image, light_step: float, frozen: bool) -> Image:
+        """From 0 for a rank never seen there, to 1 for its cluster spread evenly, and beyond."""
+        labels, light = self._labels, self._light + light_step
         if abs(light) > _RECLUSTER_LIGHT or self._clustered_s > _RECLUSTER_S:
-            near = self._labels.take(np.arange(256) - round(light), mode="clip")
-            self._fresh_labels = GreyHistogram(grey, self._free).labels(self.clusters, near)
-        labels = self._labels if self._fresh_labels is None else self._fresh_labels
+            near = labels.take(np.arange(256) - round(light), mode="clip")
+            labels = GreyHistogram(grey, self._free).labels(self.clusters, near)
+            if not frozen:
+                self._labels, self._clustered_s, self._light = labels, 0.0, -light_step
         density, self._cluster = self._positions.evaluate(grey, labels, _STALE)
-        return cv2.threshold(density, 4, 4, cv2.THRESH_TRUNC, density)[1]
-
-    def forget_frame(self) -> None:
-        self._fresh_labels = None
+        return density
 
     def follow(self, light_step: float) -> None:
-        """Keep the clusters found for this frame, if any were."""
+        """Keep count of how far the light has moved since the clusters were found."""
         self._light += light_step
-        if self._fresh_labels is not None:
-            self._labels, self._clustered_s, self._light = self._fresh_labels, 0.0, 0.0
 
     def learn(self, free: Image, elapsed_s: float) -> None:
         self._positions.learn(self._cluster, elapsed_s, free)
@@ -70,6 +66,5 @@ class Ranks:
         histogram = GreyHistogram(grey)
         clusters = histogram.natural_clusters()
         self._labels = histogram.labels(clusters)
-        self._fresh_labels = None
         self._cluster = self._labels[grey]
         self._positions = PositionHistogram(self._cluster, clusters, _BANDWIDTH, _HISTORY_S, self._provider)

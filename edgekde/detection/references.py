@@ -5,7 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from edgekde.detection.appearance import BRIGHTNESS, LIGHT, Appearance, halved_planes
+from edgekde.detection.appearance import BRIGHTNESS, LIGHT, Appearance
+from edgekde.detection.scaling import halved_planes
 from edgekde.detection.window import Window
 from edgekde.types import Image
 

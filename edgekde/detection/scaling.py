@@ -8,21 +8,53 @@ import numpy as np
 
 from edgekde.types import Image, Size
 
+_WIDEST_STEP = 6  # the last interpolation reads two columns in at most this many
+_SPARE_ROWS = 1.15  # and has at least this many rows for each that it gives
+
 
 @lru_cache(maxsize=64)
 def working_size(size: Size, pixels: int, multiple: int = 1) -> Size:
-    """About `pixels` in area, or the frame's own size if that is less, with the aspect kept."""
+    """About `pixels` in area, or the frame's own size if that is less, with the aspect kept.
+
+    A working size is its own working size, so a picture may be shrunk ahead of time.
+    """
+    least_width, least_height = (side - multiple / 2 if side > multiple else 0 for side in size)
+    if size.width % multiple == size.height % multiple == 0 and least_width * least_height <= pixels:
+        return size
     scale = min(1.0, math.sqrt(pixels / (size.width * size.height)))
     return Size(*(multiple * max(1, round(side * scale / multiple)) for side in size))
 
 
 def shrink(image: Image, size: Size, interpolation: int = cv2.INTER_LINEAR) -> Image:
-    """Each output pixel averages up to 16 of the input's, so a 4K frame costs little more than a small one."""
-    if image.shape[1] > 2.5 * size.width or image.shape[0] > 2.5 * size.height:
-        image = cv2.resize(image, (2 * size.width, 2 * size.height), interpolation=interpolation)
-    if image.shape[:2] == (size.height, size.width):
-        return image
+    """A new image. Exact halving is several times faster than any other scaling, so it does most of the work."""
+    read, halvings = _plan(image.shape[1], image.shape[0], size)
+    image = image[read]
+    for _ in range(halvings):
+        image = halved(image)
     return cv2.resize(image, size, interpolation=interpolation)
+
+
+@lru_cache(maxsize=64)
+def _plan(width: int, height: int, size: Size) -> tuple[tuple[slice, slice], int]:
+    """What to read of an image, and how often to halve that. A large image is read only in every few rows."""
+    across, down = width / size.width, height / size.height
+    if min(across, down) <= 2.5:
+        return (slice(None), slice(None)), 0
+    halvings = max(1, math.ceil(math.log2(min(across, down) / _WIDEST_STEP)))
+    span = 2**halvings
+    # Rows that are left over at the bottom would stretch the picture.
+    steps = range(int(down / span / _SPARE_ROWS), 1, -1)
+    step = next((step for step in steps if height % (step * span) <= down / 4), 1)
+    return (slice(step // 2, height - height % (step * span), step), slice(width - width % span)), halvings
+
+
+def halved(image: Image, out: Image | None = None) -> Image:
+    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), out, 0, 0, cv2.INTER_AREA)
+
+
+def halved_planes(planes: Image) -> Image:
+    count, rows, columns = planes.shape
+    return halved(planes.reshape(-1, columns)).reshape(count, rows // 2, -1)
 
 
 def enlarge_mask(score: Image, size: Size) -> Image:

@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edgekde
-from edgekde.detection.scaling import enlarge_mask, working_size
 from edgekde.synthetic import visit
-from edgekde.types import MAX_SIDE, Size
+from edgekde.types import MAX_SIDE
 
 every_class = pytest.mark.parametrize("name", ["Subtractor", "KDESubtractor", "ClusterPositionSubtractor"])
 FOOTAGE = list(visit(duration_s=5))
@@ -122,17 +121,3 @@ def test_colour_and_grey_frames_may_alternate():
     subtractor = edgekde.Subtractor(fps=10)
     found = masks(subtractor, [image[..., 1] if index // 8 % 2 else image for index, image in enumerate(IMAGES)])
     assert np.count_nonzero(found[:30]) < 0.002 * found[:30].size
-
-
-@settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.integers(1, 700), st.integers(1, 700), st.integers(0, 999))
-def test_enlarging_only_the_occupied_part_gives_the_whole_mask(width, height, seed):
-    import cv2
-
-    random, size = np.random.default_rng(seed), Size(width, height)
-    score = np.zeros(working_size(size, 160 * 120, 8)[::-1], np.uint8)
-    y, x = random.integers(score.shape)
-    score[y : y + random.integers(1, 30), x : x + random.integers(1, 30)] = 230
-    whole = cv2.resize(score, size).astype(int)
-    decided = np.abs(whole - 127.5) > 2  # the two may round differently
-    assert np.array_equal((enlarge_mask(score, size) > 0)[decided], (whole > 127)[decided])

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from edgekde.detection import planes
-from edgekde.detection.appearance import halved, picture_from_image
+from edgekde.detection.appearance import picture_from_image
 from edgekde.detection.fusion import GUIDE, Fusion
 from edgekde.detection.runtime import Graph
+from edgekde.detection.scaling import halved
 from tools.fusion.scenes import SIZE, random_scene
 
 RANDOM_FRAMES, WORST_FRAMES = 7, 3  # kept of each scene
