@@ -4,6 +4,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from edgekde.cli import main
 from tests.support import scenes
 from tests.support.broker import Broker
 from tests.support.daemon import DaemonProcess
@@ -25,6 +26,16 @@ def _apart_from_the_user(monkeypatch, tmp_path_factory):
     handler = signal.getsignal(signal.SIGTERM)
     yield
     signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs edgekde in this process, and gives its exit status, output and errors."""
+
+    def run(*arguments):
+        return main(list(map(str, arguments))), *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture

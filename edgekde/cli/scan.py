@@ -20,7 +20,7 @@ from edgekde.outputs.overlay import (
     draw_label,
     draw_outline,
 )
-from edgekde.pipeline import DamagedRecordingError, Step, steps
+from edgekde.pipeline import DamagedRecordingError, Step, in_batches, steps
 from edgekde.sources import Recording
 from edgekde.sources.folders import FOLDER_FPS
 from edgekde.types import Frame, Image, InputError
@@ -45,7 +45,8 @@ def run(args: argparse.Namespace) -> int:
     damage = None
     length_s = None
     with ExitStack() as stack:
-        recording = stack.enter_context(Recording(camera, FOLDER_FPS if args.fps is None else args.fps))
+        folder_fps = FOLDER_FPS if args.fps is None else args.fps
+        recording = stack.enter_context(Recording(camera, folder_fps, camera.working_pixels))
         source = Path(camera.address.target)
         if args.fps is not None and not source.is_dir():
             print("edgekde: --fps is for image folders; a video's own times are used", file=sys.stderr)
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
         frames = stack.enter_context(closing(_with_progress(recording))) if sys.stderr.isatty() else recording
         drawn = None
         try:
-            for step in steps(frames, camera):
+            for step in steps(frames if video else in_batches(frames, camera), camera):
                 length_s = step.frame.timestamp_s
                 if video and step.frame is not drawn:
                     video.write(_draw(step, camera), length_s)

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from edgekde.pipeline.batching import in_batches
 from edgekde.pipeline.settings import PipelineSettings
 from edgekde.pipeline.stages import DamagedRecordingError, Pipeline, Step, steps
 from edgekde.sources.settings import SourceSettings
 from edgekde.types.events import Event
 
-__all__ = ["DamagedRecordingError", "Pipeline", "PipelineSettings", "Step", "scan", "steps"]
+__all__ = ["DamagedRecordingError", "Pipeline", "PipelineSettings", "Step", "in_batches", "scan", "steps"]
 
 
 def scan(path: str | os.PathLike[str], *, folder_fps: float = 25, **settings: Any) -> Iterator[Event]:
@@ -26,6 +27,6 @@ def scan(path: str | os.PathLike[str], *, folder_fps: float = 25, **settings: An
 def _finished_events(source: SourceSettings, settings: PipelineSettings, folder_fps: float) -> Iterator[Event]:
     from edgekde.sources import Recording
 
-    with Recording(source, folder_fps=folder_fps) as frames:
-        for step in steps(frames, settings):
+    with Recording(source, folder_fps, settings.working_pixels) as frames:
+        for step in steps(in_batches(frames, settings), settings):
             yield from step.finished

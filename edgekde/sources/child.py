@@ -57,7 +57,7 @@ def _parcels(job: Job, at_end: ExitStack) -> Iterator[Parcel]:
         from edgekde.sources.videos import VideoFile
 
         path = Path(job.targets[0])
-        reader = ImageFolder(path) if path.is_dir() else VideoFile(path)
+        reader = ImageFolder(path) if path.is_dir() else VideoFile(path, job.coarse_pixels)
         return map(Parcel.of, reader.frames(job.geometry))
     from edgekde.sources import streams
 

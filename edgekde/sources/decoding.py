@@ -7,10 +7,13 @@ import av
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from edgekde.sources.deblocking import Unfiltered
 from edgekde.types import MAX_SIDE, Image, InputError, Picture, Size, check_size
 
 # Keeps a forged header from claiming gigabytes. The margin covers FFmpeg's row alignment.
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}
+# Further threads cost CPU, memory and a frame of delay each, so only pictures too large for one core get them.
+_ONE_THREAD_PIXELS = 1280 * 960
 
 _PLANAR = frozenset(f"yuv{j}{layout}p" for j in ("", "j", "a") for layout in (420, 422, 444, 440, 411))
 
@@ -18,7 +21,7 @@ _PLANAR = frozenset(f"yuv{j}{layout}p" for j in ("", "j", "a") for layout in (42
 class Decoder:
     """Gives whole pictures only. Damage spreads as a grey smear until the next key frame, so all that is withheld."""
 
-    def __init__(self, stream: av.VideoStream, threads: int) -> None:
+    def __init__(self, stream: av.VideoStream, most_threads: int, unfiltered: Unfiltered = "default") -> None:
         self._codec = stream.codec_context
         if self._codec is None:
             raise InputError("its video codec is not one that FFmpeg can decode")
@@ -27,9 +30,9 @@ class Decoder:
         # JPEG's decoder fills a torn picture with grey unless told to fail. Others mark the frame, and would fail on
         # the harmless oddities of real cameras and trimmed files.
         strictness = "explode" if self._codec.name == "mjpeg" else "crccheck"
-        self._codec.options = {**DECODER_LIMITS, "err_detect": strictness}
+        self._codec.options = {**DECODER_LIMITS, "err_detect": strictness, "skip_loop_filter": unfiltered}
         self._codec.thread_type = "AUTO"
-        self._codec.thread_count = threads
+        self._codec.thread_count = most_threads if self._codec.width * self._codec.height > _ONE_THREAD_PIXELS else 1
         self._started = False
         self._first_pts: int | None = None
         self._frames_owed = 0
@@ -110,6 +113,7 @@ def _view(plane: VideoPlane) -> Image:
     # NumPy would be a quarter of a camera's memory, and most cameras never come this way.
     import numpy as np
 
-    rows: Image = np.asarray(plane).reshape(plane.height, -1)[:, : plane.width]
+    step = plane.line_size
+    rows: Image = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), 0, (abs(step), 1))
     # Some codecs store the bottom row first.
-    return rows if plane.line_size > 0 else rows[::-1]
+    return rows if step > 0 else rows[::-1]

@@ -1,5 +1,6 @@
 """Video files and folders of images, read in this process."""
 
+import math
 from collections.abc import Generator
 from pathlib import Path
 
@@ -14,14 +15,16 @@ class Recording:
 
     Raises InputError if it cannot be opened. A damaged one gives the frames that are whole, and then raises
     InputError in place of ending. `frame_count` is for progress: it may be an estimate, or None.
+    Given the detector's `working_pixels`, a much larger video is decoded faster and less exactly.
     """
 
-    def __init__(self, settings: SourceSettings, folder_fps: float = 25) -> None:
+    def __init__(self, settings: SourceSettings, folder_fps: float = 25, working_pixels: float = math.inf) -> None:
         address = settings.address
         if address.kind != "file":
             raise InputError(f"{address.shown} is a live camera; give a video file or a folder of images")
         path = Path(address.target)
-        reader = ImageFolder(path, folder_fps) if path.is_dir() else VideoFile(path)
+        coarse_pixels = settings.coarse_pixels(working_pixels)
+        reader = ImageFolder(path, folder_fps) if path.is_dir() else VideoFile(path, coarse_pixels)
         self.fps = reader.fps
         self.frame_count = reader.frame_count
         self._reader = reader

@@ -22,8 +22,6 @@ from edgekde.types import Frame, Size
 # Enough for detection, snapshots and a preview, and cheap to pass between processes.
 LONG_SIDE = 640
 _USB_SIZE = Size(640, 480)
-# Further threads cost memory and a frame of delay each, so only pictures too large for one core get them.
-_ONE_THREAD_PIXELS = 1280 * 960
 
 # The codec is known at once. Studying the stream further would only delay the first picture.
 _QUICK_START = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
@@ -60,8 +58,7 @@ def parcels(job: Job) -> Iterator[Parcel]:
     if not container.streams.video:
         raise CaptureError("the stream holds no video; check the path in the URL")
     stream = container.streams.video[0]
-    large = stream.codec_context and stream.codec_context.width * stream.codec_context.height > _ONE_THREAD_PIXELS
-    decoder, converter = Decoder(stream, threads=3 if large else 1), Converter()
+    decoder, converter = Decoder(stream, most_threads=3), Converter()
     alone = bool(stream.codec_context.codec.intra_only)
     backlog: Backlog[_Arrival] = Backlog()
     threading.Thread(target=_receive, args=(job, container, alone, backlog), daemon=True).start()

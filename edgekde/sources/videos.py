@@ -1,5 +1,6 @@
 """Video and image files, through PyAV."""
 
+import math
 import os
 import stat
 import struct
@@ -11,6 +12,7 @@ import av
 from av.container import InputContainer
 from av.sidedata.sidedata import SideDataContainer
 
+from edgekde.sources.deblocking import unfiltered_frames
 from edgekde.sources.decoding import DECODER_LIMITS, Converter, Decoder
 from edgekde.sources.demuxing import Demuxer
 from edgekde.sources.geometry import Geometry
@@ -78,7 +80,7 @@ def _upright(frame: av.VideoFrame) -> Geometry:
 def read_image(path: Path) -> Picture:
     with _open(path, _IMAGE_FORMATS, "an image") as container:
         try:
-            decoder = Decoder(container.streams.video[0], threads=1)
+            decoder = Decoder(container.streams.video[0], most_threads=1)
             for packet in container.demux():
                 for frame in decoder.decode(packet if packet.size else None):
                     if not decoder.faults:
@@ -111,7 +113,9 @@ class Clock:
 
 
 class VideoFile:
-    def __init__(self, path: Path) -> None:
+    """Pictures of `coarse_pixels` or more will be shrunk so far that they need not be decoded exactly."""
+
+    def __init__(self, path: Path, coarse_pixels: float = math.inf) -> None:
         if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
             raise InputError(f"{path} is a single image; give a video, or the folder that holds the images")
         self._path = path
@@ -122,7 +126,8 @@ class VideoFile:
             if not streams:
                 raise InputError("it holds no video")
             self._stream = streams[0]
-            self._decoder = Decoder(self._stream, min(os.cpu_count() or 1, _MAX_THREADS))
+            threads = min(os.cpu_count() or 1, _MAX_THREADS)
+            self._decoder = Decoder(self._stream, threads, unfiltered_frames(self._stream, coarse_pixels))
         except InputError as error:
             self._container.close()
             raise InputError(f"{path}: {error}") from None

@@ -4,12 +4,12 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 
-from edgekde.cli import main
 from tests.evaluation.layouts import footage, write_cdnet, write_packed
 
 OURS = ["Subtractor", "KDESubtractor", "ClusterPositionSubtractor"]
@@ -25,12 +25,8 @@ def scenes(tmp_path_factory):
 
 
 @pytest.fixture
-def evaluate(capsys):
-    def run(*arguments):
-        status = main(["evaluate", *map(str, arguments)])
-        return status, *capsys.readouterr()
-
-    return run
+def evaluate(command):
+    return partial(command, "evaluate")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import av
 import cv2
@@ -11,7 +12,6 @@ import numpy as np
 import pytest
 
 import edgekde
-from edgekde.cli import main
 from edgekde.cli.scan import clock_time
 from edgekde.config import load_config
 from edgekde.config.overrides import Overrides
@@ -36,12 +36,8 @@ def video(scene, tmp_path_factory):
 
 
 @pytest.fixture
-def scan(capsys):
-    def run(*arguments):
-        status = main(["scan", *map(str, arguments)])
-        return status, *capsys.readouterr()
-
-    return run
+def scan(command):
+    return partial(command, "scan")
 
 
 def events_in(output):
@@ -55,6 +51,22 @@ def test_json_gives_a_line_for_each_event_as_the_python_api_does(scan, video):
     assert (line["start"], line["announced"], line["end"]) == pytest.approx((event.start, event.announced, event.end))
     assert ENTER_S <= line["start"] <= line["announced"] < line["end"] <= LEAVE_S + 1
     assert (line["extent"], line["size"]) == (list(event.extent), [320, 240])
+
+
+def test_a_large_file_has_the_same_event_however_it_is_scanned(scan, scene, tmp_path):
+    images = (cv2.resize(image, (1024, 768)) for image, _ in scene[:90])
+    large = write_video(tmp_path / "large.mp4", images, options={"preset": "superfast", "crf": "30", "g": "50"})
+    [line], [event], [exact] = (
+        events_in(scan(large, "--json")[1]),
+        edgekde.scan(large),
+        edgekde.scan(large, fast_decoding=False),
+    )
+    assert events_in(scan(large, "--json", "--output", tmp_path / "drawn.mp4")[1]) == [line]
+    assert (line["peak_area"], line["extent"]) == (round(event.peak_area, 6), list(event.extent))
+    assert event != exact
+    assert (event.start, event.announced, event.end) == pytest.approx(
+        (exact.start, exact.announced, exact.end), abs=0.21
+    )
 
 
 def test_the_table_shows_the_event_and_a_count(scan, video):

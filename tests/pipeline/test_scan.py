@@ -1,11 +1,13 @@
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
 
 import edgekde
-from edgekde.pipeline import Pipeline, PipelineSettings
+from edgekde.pipeline import DamagedRecordingError, Pipeline, PipelineSettings, in_batches, steps
 from edgekde.sources import Recording, SourceSettings
-from edgekde.types import Frame, Picture, Size
+from edgekde.types import Frame, InputError, Picture, Size
 from tests.support.scenes import ENTER_S
 
 
@@ -37,6 +39,26 @@ def test_a_change_of_size_ends_the_event_and_starts_none(passing_video):
         empty = np.array(next(frames := iter(frames)).picture.luma)
         now_s = next(step for step in map(pipeline.process, frames) if step.event).frame.timestamp_s
     picture = Picture(cv2.resize(empty, (400, 300)))
-    steps = [pipeline.process(Frame(picture, now_s + n / 10, Size(400, 300))) for n in range(1, 40)]
-    (end,) = [change for step in steps for change in step.changes]
+    later = [pipeline.process(Frame(picture, now_s + n / 10, Size(400, 300))) for n in range(1, 40)]
+    (end,) = [change for step in later for change in step.changes]
     assert (end.type, end.reason, end.event.size) == ("end", "resized", (320, 120))
+
+
+@pytest.mark.parametrize("count", [0, 63, 64, 130])
+@pytest.mark.parametrize("settings", [PipelineSettings(), PipelineSettings(working_pixels=5000)])
+def test_batches_give_every_frame_the_same_mask_up_to_the_damage(pacing_video, count, settings):
+    def outcome(read):
+        def frames():
+            with Recording(SourceSettings(source=pacing_video)) as recording:
+                yield from islice(recording, count)
+            raise InputError("damaged")
+
+        seen = []
+        with pytest.raises(DamagedRecordingError):
+            seen.extend((step.mask.tobytes(), step.changes) for step in steps(read(frames()), settings))
+        return seen
+
+    plain = outcome(iter)
+    assert len(plain) >= count
+    assert any(changes for _, changes in plain) == bool(count)
+    assert outcome(lambda frames: in_batches(frames, settings)) == plain
