@@ -10,7 +10,7 @@ from edgekde.types import Image
 
 _BANDWIDTH = 0.75  # cells
 _HISTORY_S = 20.0
-_STALE = 0.1
+_STALE = 0.25
 _RECOUNT_S = 30.0
 _RECLUSTER_S = 2.0
 _RECLUSTER_LIGHT = 1.5  # a change of log brightness, about 2%
