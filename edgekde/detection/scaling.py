@@ -8,8 +8,10 @@ import numpy as np
 
 from edgekde.types import Image, Size
 
-_WIDEST_STEP = 6  # the last interpolation reads two columns in at most this many
-_SPARE_ROWS = 1.15  # and has at least this many rows for each that it gives
+# Exact halving is several times faster than any other scaling, but reads whole rows. Past this factor that is too much.
+_SPARSE = 12
+# For a larger result OpenCV wakes its threads, which cost more than they save.
+_ONE_THREAD_PIXELS = 90_000
 
 
 @lru_cache(maxsize=64)
@@ -26,26 +28,30 @@ def working_size(size: Size, pixels: int, multiple: int = 1) -> Size:
 
 
 def shrink(image: Image, size: Size, interpolation: int = cv2.INTER_LINEAR) -> Image:
-    """A new image. Exact halving is several times faster than any other scaling, so it does most of the work."""
-    read, halvings = _plan(image.shape[1], image.shape[0], size)
-    image = image[read]
-    for _ in range(halvings):
-        image = halved(image)
+    """A new image. Each of its pixels averages up to 16 of the input's, so 4K costs little more than a small frame."""
+    factor = min(image.shape[1] / size.width, image.shape[0] / size.height)
+    if factor > _SPARSE:
+        image = cv2.resize(image, (2 * size.width, 2 * size.height), interpolation=interpolation)
+    elif factor > 2.5:
+        image = _halved_in_bands(image[_spread_rows(len(image), size.height), : image.shape[1] // 2 * 2])
     return cv2.resize(image, size, interpolation=interpolation)
 
 
 @lru_cache(maxsize=64)
-def _plan(width: int, height: int, size: Size) -> tuple[tuple[slice, slice], int]:
-    """What to read of an image, and how often to halve that. A large image is read only in every few rows."""
-    across, down = width / size.width, height / size.height
-    if min(across, down) <= 2.5:
-        return (slice(None), slice(None)), 0
-    halvings = max(1, math.ceil(math.log2(min(across, down) / _WIDEST_STEP)))
-    span = 2**halvings
+def _spread_rows(rows: int, wanted: int) -> slice:
+    """Every few rows: an even number of them, and a little over twice `wanted`."""
+    factor = rows / wanted
     # Rows that are left over at the bottom would stretch the picture.
-    steps = range(int(down / span / _SPARE_ROWS), 1, -1)
-    step = next((step for step in steps if height % (step * span) <= down / 4), 1)
-    return (slice(step // 2, height - height % (step * span), step), slice(width - width % span)), halvings
+    step = next((step for step in range(int(factor / 2.3), 1, -1) if rows % (2 * step) <= factor / 4), 1)
+    return slice(step // 2, rows - rows % (2 * step), step)
+
+
+def _halved_in_bands(image: Image) -> Image:
+    half = np.empty((len(image) // 2, image.shape[1] // 2, *image.shape[2:]), image.dtype)
+    band = _ONE_THREAD_PIXELS // half.shape[1]
+    for top in range(0, len(half), band):
+        halved(image[2 * top : 2 * (top + band)], half[top : top + band])
+    return half
 
 
 def halved(image: Image, out: Image | None = None) -> Image:

@@ -9,14 +9,27 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 
 import edgekde
+from edgekde.pipeline import PipelineSettings, steps
+from edgekde.sources import Recording, SourceSettings
 from edgekde.types import Size
 from tests.support.daemon import EDGEKDE
 from tools.benchmark import peer_loops
 from tools.benchmark.inputs import FPS, LOOP_S, SIZES, header, images, row, shown, video
 
-_REPEATS = 3
+_REPEATS = 5
+_SCAN_COLUMNS = (
+    "H.264 file",
+    "Bare decoding",
+    "Our decoding",
+    "Our other work",
+    "Loop beyond bare decoding",
+    "Share",
+    "Whole `scan`",
+    "Whole loop",
+)
 
 
 def apply(_folder: Path) -> None:
@@ -38,29 +51,41 @@ def apply(_folder: Path) -> None:
 
 
 def scan(folder: Path) -> None:
-    header("H.264 file", "Decoding", "`scan` beyond it", "OpenCV loop beyond it", "Share", "Whole `scan`", "Whole loop")
+    header(*_SCAN_COLUMNS)
     for size in (*SIZES[:3], Size(1280, 720), *SIZES[3:]):
         for name, walkers in (("quiet", 0), ("busy", 3)):
             loops = 2 if size.width > 2000 else 10
-            scan_file(f"{shown(size)}, {name}", _looped(video(folder, size, walkers), loops), loops * LOOP_S * FPS)
+            _scan_file(f"{shown(size)}, {name}", _looped(video(folder, size, walkers), loops))
 
 
-def scan_file(name: str, path: Path, frames: int) -> None:
-    """Each side's decoding is measured with its own library, and taken off."""
-    from edgekde.pipeline import PipelineSettings, steps
-    from edgekde.sources import Recording, SourceSettings
+def scan_files(paths: list[Path]) -> None:
+    header(*_SCAN_COLUMNS)
+    for path in paths:
+        _scan_file(path.name, path)
 
-    with Recording(SourceSettings(source=str(path))) as recording:
-        working = next(steps(recording, PipelineSettings())).mask.shape[::-1]
-    runs = [lambda: list(edgekde.scan(path))]
+
+def _scan_file(name: str, path: Path) -> None:
+    """Each side's bare decoding is measured with its own library, on all cores, and taken off."""
+    settings = PipelineSettings()
+
+    def recording() -> Recording:
+        return Recording(SourceSettings(source=str(path)), working_pixels=settings.working_pixels)
+
+    def count_frames() -> int:
+        with recording() as frames:
+            return sum(1 for _ in frames)
+
+    with recording() as frames:
+        working = next(steps(frames, settings)).mask.shape[::-1]
+    runs = [lambda: list(edgekde.scan(path)), count_frames]
     peers = (peer_loops.decode_with_pyav, peer_loops.plain_opencv, peer_loops.decode_with_opencv)
     runs += [lambda loop=loop: loop(str(path), working) for loop in peers]
-    rounds = [[_cpu_s(run) for run in runs] for _ in range(_REPEATS)]
-    ours, pyav, plain, opencv = (1e6 * min(each) / frames for each in zip(*rounds, strict=True))
-    whole_ours = _process_cpu_s(*EDGEKDE, "scan", path, "--json")
-    whole_plain = _process_cpu_s(sys.executable, peer_loops.__file__, "plain_opencv", path, *map(str, working))
-    times = (f"{spent:,.0f} µs" for spent in (pyav, ours - pyav, plain - opencv))
-    row(name, *times, f"{(ours - pyav) / (plain - opencv):.2f}", f"{whole_ours:.2f} s", f"{whole_plain:.2f} s")
+    rounds = np.array([[_cpu_s(run) for run in runs] for _ in range(_REPEATS)]) * 1e6 / count_frames()
+    ours, reading, pyav, plain, opencv = rounds.min(axis=0)
+    times = (f"{spent:,.0f} µs" for spent in (pyav, reading, ours - reading, plain - opencv))
+    whole_ours = _process_times(*EDGEKDE, "scan", path, "--json")
+    whole_plain = _process_times(sys.executable, peer_loops.__file__, "plain_opencv", path, *map(str, working))
+    row(name, *times, f"{(ours - pyav) / (plain - opencv):.2f}", whole_ours, whole_plain)
 
 
 def _looped(path: Path, times: int) -> Path:
@@ -84,8 +109,13 @@ def _cpu_s(work: Callable[[], object]) -> float:
     return time.process_time() - began_s
 
 
-def _process_cpu_s(*command: str | Path) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def _process_times(*command: str | Path) -> str:
+    """CPU, and then by the clock."""
+
+    def run() -> tuple[float, float]:
+        before, began_s = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, time.monotonic() - began_s
+
+    return "{:.2f} s ({:.2f})".format(*min(run(), run()))
