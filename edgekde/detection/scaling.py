@@ -11,7 +11,7 @@ from edgekde.types import Image, Size
 # Exact halving is several times faster than any other scaling, but reads whole rows. Past this factor that is too much.
 _SPARSE = 12
 # For a larger result OpenCV wakes its threads, which cost more than they save.
-_ONE_THREAD_PIXELS = 90_000
+_BAND_PIXELS = 90_000
 
 
 @lru_cache(maxsize=64)
@@ -48,7 +48,7 @@ def _spread_rows(rows: int, wanted: int) -> slice:
 
 def _halved_in_bands(image: Image) -> Image:
     half = np.empty((len(image) // 2, image.shape[1] // 2, *image.shape[2:]), image.dtype)
-    band = _ONE_THREAD_PIXELS // half.shape[1]
+    band = _BAND_PIXELS // half.shape[1]
     for top in range(0, len(half), band):
         halved(image[2 * top : 2 * (top + band)], half[top : top + band])
     return half

@@ -1,4 +1,4 @@
-"""Which frames of a recording can do without H.264's deblocking filter, a quarter of the cost of decoding them."""
+"""Which frames of a recording can do without H.264's deblocking filter, a fifth or more of their decoding."""
 
 from typing import Literal
 

@@ -14,7 +14,7 @@ from edgekde.types.files import read_password_file
 from edgekde.types.settings import Settings
 
 _MAX_PASSWORD_LENGTH = 256
-# H.264's deblocking filter moves three pixels on each side of an edge. A working pixel of this many hides that.
+# H.264's deblocking filter moves three pixels on each side of an edge. A working pixel of this many evens that out.
 _COARSE = 6 * 6
 
 

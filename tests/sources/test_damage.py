@@ -42,6 +42,16 @@ def videos(tmp_path_factory):
     return {name: write_video(folder / name, drifting_texture(COUNT), **how) for name, how in KINDS.items()}
 
 
+@pytest.fixture(params=["one thread", "threads"])
+def _either_decoder(request, monkeypatch):
+    """Large pictures are decoded on several threads, which report a fault later."""
+    if request.param == "threads":
+        monkeypatch.setattr("edgekde.sources.decoding._ONE_THREAD_PIXELS", 0)
+
+
+either_decoder = pytest.mark.usefixtures("_either_decoder")
+
+
 def read(path):
     """The frames, and the error that ended them, if any."""
     frames = []
@@ -60,6 +70,7 @@ def packet_spans(path):
 
 
 @pytest.mark.parametrize("name", KINDS)
+@either_decoder
 def test_a_whole_file_is_not_called_damaged(name, videos):
     frames, error = read(videos[name])
     assert error is None
@@ -67,6 +78,7 @@ def test_a_whole_file_is_not_called_damaged(name, videos):
 
 
 @pytest.mark.parametrize("name", KINDS)
+@either_decoder
 def test_a_file_cut_inside_a_picture_says_so(name, videos, tmp_path):
     for position, size in packet_spans(videos[name])[::10]:
         (tmp_path / name).write_bytes(videos[name].read_bytes()[: position + size // 2])
@@ -85,6 +97,7 @@ def test_a_file_cut_neatly_between_pictures_says_so(name, videos, tmp_path):
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "bare.h264"])
 @pytest.mark.parametrize("filler", ["zeros", "noise"])
 @pytest.mark.parametrize("begins", ["inside a picture", "between pictures"])
+@either_decoder
 def test_a_hole_is_reported_and_what_follows_it_is_still_read(name, filler, begins, videos, tmp_path):
     data = bytearray(videos[name].read_bytes())
     spans = packet_spans(videos[name])
@@ -97,12 +110,14 @@ def test_a_hole_is_reported_and_what_follows_it_is_still_read(name, filler, begi
 
 
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "bare.h264"])
+@either_decoder
 def test_a_file_that_ends_in_zeros_as_after_a_power_cut_says_so(name, videos, tmp_path):
     data = videos[name].read_bytes()
     (tmp_path / name).write_bytes(data[: packet_spans(videos[name])[33][0] - 3].ljust(len(data), b"\0"))
     assert name in read(tmp_path / name)[1]
 
 
+@either_decoder
 def test_frames_smeared_by_damage_are_withheld(videos, tmp_path):
     whole = {round(frame.timestamp_s, 2): frame.picture.luma for frame in read(videos["plain.mp4"])[0]}
     data = bytearray(videos["plain.mp4"].read_bytes())
