@@ -1,9 +1,5 @@
 import json
-import os
-import pty
-import subprocess
 import sys
-from contextlib import suppress
 from functools import partial
 
 import cv2
@@ -11,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.evaluation.layouts import footage, write_cdnet, write_packed
+from tests.support.terminal import run_on_terminal
 
 OURS = ["Subtractor", "KDESubtractor", "ClusterPositionSubtractor"]
 MEASURES = ["recall", "specificity", "fpr", "fnr", "pwc", "precision", "f_measure"]
@@ -149,16 +146,6 @@ def test_a_bad_argument_gets_one_line(evaluate, scenes, tmp_path, monkeypatch, a
 
 
 def test_a_terminal_sees_progress_while_a_pipe_gets_clean_json(scenes):
-    screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "edgekde", "evaluate", scenes, "-m", "kde", "--json"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}
-    ) as child:
-        os.close(terminal)
-        shown = b""
-        with suppress(OSError):
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-        os.close(screen)
-        assert json.load(child.stdout)["scenes"]["path"] == {"fps": 25, "frames": 30, "scored_frames": 20}
+    output, shown = run_on_terminal("evaluate", scenes, "-m", "kde", "--json")
+    assert json.loads(output)["scenes"]["path"] == {"fps": 25, "frames": 30, "scored_frames": 20}
     assert b"60/60" in shown

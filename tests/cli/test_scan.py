@@ -1,8 +1,5 @@
 import json
 import os
-import pty
-import subprocess
-import sys
 from contextlib import suppress
 from functools import partial
 
@@ -20,6 +17,7 @@ from edgekde.synthetic import visit
 from edgekde.types import Blob, Box, Ignored, InputError, Observation, Picture, Size
 from tests.support.areas import rectangle
 from tests.support.daemon import toml
+from tests.support.terminal import run_on_terminal
 from tests.support.videos import card, write_video
 
 ENTER_S, LEAVE_S = 3, 7
@@ -190,16 +188,8 @@ def test_drawing_scales_mask_and_boxes_to_the_image_and_leaves_the_picture_alone
 
 
 def test_a_terminal_gets_a_progress_bar_while_a_pipe_gets_only_json(video):
-    ours, terminal = pty.openpty()
-    command = [sys.executable, "-m", "edgekde", "scan", video, "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as scan:
-        os.close(terminal)
-        shown = b""
-        with suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-        os.close(ours)
-        assert len(events_in(scan.stdout.read())) == 1
+    output, shown = run_on_terminal("scan", video, "--json")
+    assert len(events_in(output)) == 1
     assert b"120/120" in shown
 
 
