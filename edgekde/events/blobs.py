@@ -59,7 +59,8 @@ def find_pieces(detection: Detection) -> list[Piece]:
             own = np.zeros(pixels.shape, np.uint8)
             cv2.fillPoly(own, [outline], 255, offset=(-across.start, -down.start))
             pixels = cv2.bitwise_and(own, pixels)
-            strays -= count - (count := cv2.countNonZero(pixels))
+            boxed, count = count, cv2.countNonZero(pixels)
+            strays -= boxed - count
         box = Box(across.start / columns, down.start / rows, across.stop / columns, down.stop / rows)
         odds = (cv2.mean(score[place], pixels)[0] - 128) / SCORE_PER_LOG_ODDS
         pieces.append(Piece(box, place, pixels, count / mask.size, odds))

@@ -59,9 +59,10 @@ class Confirmation:
                     claimed.add(track)
                     if not parent or (heir.confirmed, heir.credit_s) > (parent.confirmed, parent.credit_s):
                         parent = heir
-            track = (
-                self._extend(parent, piece, detection.change, elapsed_s) if parent else self._start(piece, piece.box)
-            )
+            if parent:
+                track = self._extend(parent, piece, detection.change, elapsed_s)
+            else:
+                track = self._start(piece, piece.box)
             tracks.append(track)
             if piece.area < self._min_area:
                 ignored.append(Ignored(piece.box, "too small"))

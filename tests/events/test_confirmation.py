@@ -86,6 +86,13 @@ def test_a_blizzard_is_cut_to_the_largest_pieces():
     assert pieces[0].box.xyxy(SIZE) == (50, 90, 70, 110)
 
 
+def test_a_piece_leaves_out_another_that_lies_in_its_box():
+    slab, corner, speck = (100, 0, 60, 60), [(10, 10, 2, 30), (10, 38, 30, 2)], (30, 15, 3, 3)
+    pieces = find_pieces(detection(slab, *corner, speck))
+    assert [np.count_nonzero(piece.pixels) for piece in pieces] == [3600, 116, 9]
+    assert [round(piece.area * 160 * 120) for piece in pieces] == [3600, 116, 9]
+
+
 boxes = st.tuples(st.integers(0, 159), st.integers(0, 119), st.integers(1, 90), st.integers(1, 90))
 
 
