@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 
 from edgekde import synthetic
-from edgekde.config import CameraConfig, load_for_recording
+from edgekde.config import CameraConfig, load_camera
 from edgekde.evaluation.timing import Timing, time_mog2, time_pipeline
 from edgekde.outputs.overlay import VideoWriter, fitted
 from edgekde.sources import Recording
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--size is for the generated scene; a file is timed at its own size")
     with tempfile.TemporaryDirectory(prefix="edgekde-") as folder:
         video = Path(args.file).absolute() if args.file else Path(folder, "scene.mp4")
-        (camera,) = load_for_recording(args.config, args.camera, str(video)).cameras.values()
+        camera = load_camera(args.config, args.camera, str(video))
         if not args.file:
             _write_scene(video, _parse_size(args.size or _DEFAULT_SIZE), args.frames)
         _measure(camera, args.frames, args.json)

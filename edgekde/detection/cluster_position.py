@@ -39,8 +39,7 @@ class ClusterPositionSubtractor(DensitySubtractor):
     def _score(self, image: Image, size: Size, elapsed_s: float | None) -> Image:
         settings = self.settings
         # Only the exact interpolation rounds a brighter picture in the same way.
-        small = shrink(as_grey(image), working_size(size, settings.working_pixels), cv2.INTER_LINEAR_EXACT)
-        grey = np.ascontiguousarray(small)
+        grey = shrink(as_grey(image), working_size(size, settings.working_pixels), cv2.INTER_LINEAR_EXACT)
         labels = GreyHistogram(grey).labels(settings.clusters)
         if self._positions is None:
             self._positions = PositionHistogram(

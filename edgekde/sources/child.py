@@ -53,11 +53,9 @@ def _parcels(job: Job, at_end: ExitStack) -> Iterator[Parcel]:
 
         return map(Parcel.of, programs.frames(job, at_end))
     if job.kind == "file":
-        from edgekde.sources.folders import ImageFolder
-        from edgekde.sources.videos import VideoFile
+        from edgekde.sources.readers import open_reader
 
-        path = Path(job.targets[0])
-        reader = ImageFolder(path) if path.is_dir() else VideoFile(path, job.coarse_pixels)
+        reader = open_reader(Path(job.targets[0]), job.coarse_pixels)
         return map(Parcel.of, reader.frames(job.geometry))
     from edgekde.sources import streams
 

@@ -4,9 +4,8 @@ import math
 from collections.abc import Generator
 from pathlib import Path
 
-from edgekde.sources.folders import ImageFolder
+from edgekde.sources.readers import open_reader
 from edgekde.sources.settings import SourceSettings
-from edgekde.sources.videos import VideoFile
 from edgekde.types import Frame, InputError
 
 
@@ -22,9 +21,7 @@ class Recording:
         address = settings.address
         if address.kind != "file":
             raise InputError(f"{address.shown} is a live camera; give a video file or a folder of images")
-        path = Path(address.target)
-        coarse_pixels = settings.coarse_pixels(working_pixels)
-        reader = ImageFolder(path, folder_fps) if path.is_dir() else VideoFile(path, coarse_pixels)
+        reader = open_reader(Path(address.target), settings.coarse_pixels(working_pixels), folder_fps)
         self.fps = reader.fps
         self.frame_count = reader.frame_count
         self._reader = reader

@@ -1,14 +1,14 @@
 import json
 import subprocess
-import sys
 
 import pytest
 
+from tests.support.daemon import EDGEKDE
 from tests.support.videos import write_visit
 
 
 def bench(*arguments):
-    return subprocess.run([sys.executable, "-m", "edgekde", "bench", *arguments], capture_output=True, text=True)
+    return subprocess.run([*EDGEKDE, "bench", *arguments], capture_output=True, text=True)
 
 
 def test_a_generated_scene_is_timed_beside_mog2():

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from edgekde.cli import health, main
+from edgekde.cli import health
 from edgekde.daemon.notify import notify, watchdog_s
 from tests.support.waiting import wait_until
 
@@ -28,11 +28,8 @@ FAST_WATCHDOG = {"WATCHDOG_USEC": "500000"}
 
 
 @pytest.fixture
-def ask(capsys):
-    def ask(*arguments):
-        return main(["health", *map(str, arguments)]), capsys.readouterr().out
-
-    return ask
+def ask(command):
+    return lambda *arguments: command("health", *arguments)[:2]
 
 
 def test_a_frozen_detector_starves_the_watchdog_and_fails_the_health_check(broker, daemon, systemd, quiet_video, ask):

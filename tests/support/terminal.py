@@ -1,14 +1,15 @@
 import os
 import pty
 import subprocess
-import sys
 from contextlib import suppress
+
+from tests.support.daemon import EDGEKDE
 
 
 def run_on_terminal(*arguments):
     """Runs edgekde with its output piped and its errors on a terminal. Gives the output, and what was shown."""
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "edgekde", *arguments]
+    command = [*EDGEKDE, *arguments]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}
     ) as child:
