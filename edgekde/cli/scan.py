@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     length_s = None
     with ExitStack() as stack:
         folder_fps = FOLDER_FPS if args.fps is None else args.fps
-        recording = stack.enter_context(Recording(camera, folder_fps, camera.working_pixels))
+        recording = stack.enter_context(Recording(camera, folder_fps))
         source = Path(camera.address.target)
         if args.fps is not None and not source.is_dir():
             print("edgekde: --fps is for image folders; a video's own times are used", file=sys.stderr)

@@ -79,7 +79,7 @@ class Camera:
             self._capture = Capture(config) if config.is_live and config.enabled else None
             pipeline = Pipeline(config)
             if not config.is_live:
-                self._capture = Capture(config, config.working_pixels)
+                self._capture = Capture(config)
             self._watch(pipeline)
         except InputError as error:
             self.fatal = str(error)

@@ -27,6 +27,6 @@ def scan(path: str | os.PathLike[str], *, folder_fps: float = 25, **settings: An
 def _finished_events(source: SourceSettings, settings: PipelineSettings, folder_fps: float) -> Iterator[Event]:
     from edgekde.sources import Recording
 
-    with Recording(source, folder_fps, settings.working_pixels) as frames:
+    with Recording(source, folder_fps) as frames:
         for step in steps(in_batches(frames, settings), settings):
             yield from step.finished

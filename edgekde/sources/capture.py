@@ -1,6 +1,5 @@
 """Frames from any source, as the daemon wants them: never blocking for long, and never giving up on a camera."""
 
-import math
 import socket
 import threading
 import time
@@ -52,14 +51,13 @@ class Capture:
 
     A camera gives its newest frame, stamped with `time.monotonic()`. `drops` counts the frames that were due but
     were overtaken or damaged, and `reconnects` the outages that have ended. A file plays at its own speed, and
-    gives exactly the frames of `Recording` for the same `working_pixels`.
+    gives exactly the frames of `Recording`.
     """
 
-    def __init__(self, settings: SourceSettings, working_pixels: float = math.inf) -> None:
+    def __init__(self, settings: SourceSettings) -> None:
         self.drops = 0
         self.reconnects = 0
         self._settings = settings
-        self._working_pixels = working_pixels
         self._address = settings.address
         self._changed = threading.Condition()
         self._closed = False
@@ -128,7 +126,6 @@ class Capture:
                 settings.timeout_s,
                 settings.tls_verify,
                 str(settings.ca_file.expanduser()) if settings.ca_file else None,
-                settings.coarse_pixels(self._working_pixels),
             )
             process = CaptureProcess(job)
         except InputError as error:

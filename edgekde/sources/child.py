@@ -55,7 +55,7 @@ def _parcels(job: Job, at_end: ExitStack) -> Iterator[Parcel]:
     if job.kind == "file":
         from edgekde.sources.readers import open_reader
 
-        reader = open_reader(Path(job.targets[0]), job.coarse_pixels)
+        reader = open_reader(Path(job.targets[0]))
         return map(Parcel.of, reader.frames(job.geometry))
     from edgekde.sources import streams
 

@@ -7,7 +7,6 @@ import av
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from edgekde.sources.deblocking import Unfiltered
 from edgekde.types import MAX_SIDE, Image, InputError, Picture, Size, check_size
 
 # Keeps a forged header from claiming gigabytes. The margin covers FFmpeg's row alignment.
@@ -21,7 +20,7 @@ _PLANAR = frozenset(f"yuv{j}{layout}p" for j in ("", "j", "a") for layout in (42
 class Decoder:
     """Gives whole pictures only. Damage spreads as a grey smear until the next key frame, so all that is withheld."""
 
-    def __init__(self, stream: av.VideoStream, most_threads: int, unfiltered: Unfiltered = "default") -> None:
+    def __init__(self, stream: av.VideoStream, most_threads: int) -> None:
         self._codec = stream.codec_context
         if self._codec is None:
             raise InputError("its video codec is not one that FFmpeg can decode")
@@ -30,7 +29,7 @@ class Decoder:
         # JPEG's decoder fills a torn picture with grey unless told to fail. Others mark the frame, and would fail on
         # the harmless oddities of real cameras and trimmed files.
         strictness = "explode" if self._codec.name == "mjpeg" else "crccheck"
-        self._codec.options = {**DECODER_LIMITS, "err_detect": strictness, "skip_loop_filter": unfiltered}
+        self._codec.options = {**DECODER_LIMITS, "err_detect": strictness}
         self._codec.thread_type = "AUTO"
         self._codec.thread_count = most_threads if self._codec.width * self._codec.height > _ONE_THREAD_PIXELS else 1
         self._started = False

@@ -6,5 +6,5 @@ from edgekde.sources.folders import FOLDER_FPS, ImageFolder
 from edgekde.sources.videos import VideoFile
 
 
-def open_reader(path: Path, coarse_pixels: float, folder_fps: float = FOLDER_FPS) -> ImageFolder | VideoFile:
-    return ImageFolder(path, folder_fps) if path.is_dir() else VideoFile(path, coarse_pixels)
+def open_reader(path: Path, folder_fps: float = FOLDER_FPS) -> ImageFolder | VideoFile:
+    return ImageFolder(path, folder_fps) if path.is_dir() else VideoFile(path)

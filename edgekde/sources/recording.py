@@ -1,6 +1,5 @@
 """Video files and folders of images, read in this process."""
 
-import math
 from collections.abc import Generator
 from pathlib import Path
 
@@ -14,14 +13,13 @@ class Recording:
 
     Raises InputError if it cannot be opened. A damaged one gives the frames that are whole, and then raises
     InputError in place of ending. `frame_count` is for progress: it may be an estimate, or None.
-    Given the detector's `working_pixels`, a much larger video is decoded faster and less exactly.
     """
 
-    def __init__(self, settings: SourceSettings, folder_fps: float = 25, working_pixels: float = math.inf) -> None:
+    def __init__(self, settings: SourceSettings, folder_fps: float = 25) -> None:
         address = settings.address
         if address.kind != "file":
             raise InputError(f"{address.shown} is a live camera; give a video file or a folder of images")
-        reader = open_reader(Path(address.target), settings.coarse_pixels(working_pixels), folder_fps)
+        reader = open_reader(Path(address.target), folder_fps)
         self.fps = reader.fps
         self.frame_count = reader.frame_count
         self._reader = reader

@@ -1,6 +1,5 @@
 """Where a camera's frames come from."""
 
-import math
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -14,8 +13,6 @@ from edgekde.types.files import read_password_file
 from edgekde.types.settings import Settings
 
 _MAX_PASSWORD_LENGTH = 256
-# H.264's deblocking filter moves three pixels on each side of an edge. A working pixel of this many evens that out.
-_COARSE = 6 * 6
 
 
 class SourceSettings(Settings):
@@ -30,7 +27,6 @@ class SourceSettings(Settings):
     flip: Flip = "none"
     crop: tuple[float, float, float, float] | None = None
     resolution: Size | None = None
-    fast_decoding: bool = True
     timeout_s: float = Field(default=5, ge=1, le=120)
     tls_verify: bool = True
     ca_file: Path | None = None
@@ -97,11 +93,6 @@ class SourceSettings(Settings):
     @property
     def geometry(self) -> Geometry:
         return Geometry(self.rotate, self.flip, self.crop)
-
-    def coarse_pixels(self, working_pixels: float) -> float:
-        """From how many pixels a recording is shrunk so far that it need not be decoded exactly."""
-        left, top, right, bottom = self.crop or (0, 0, 1, 1)
-        return _COARSE * working_pixels / (right - left) / (bottom - top) if self.fast_decoding else math.inf
 
     def secret_urls(self) -> list[str]:
         """A network camera's URL with its login, in each reading. Reads `password_file`, and may raise InputError."""

@@ -1,6 +1,5 @@
 """Video and image files, through PyAV."""
 
-import math
 import os
 import stat
 import struct
@@ -12,7 +11,6 @@ import av
 from av.container import InputContainer
 from av.sidedata.sidedata import SideDataContainer
 
-from edgekde.sources.deblocking import unfiltered_frames
 from edgekde.sources.decoding import DECODER_LIMITS, Converter, Decoder
 from edgekde.sources.demuxing import Demuxer
 from edgekde.sources.geometry import Geometry
@@ -113,9 +111,7 @@ class Clock:
 
 
 class VideoFile:
-    """Pictures of `coarse_pixels` or more will be shrunk so far that they need not be decoded exactly."""
-
-    def __init__(self, path: Path, coarse_pixels: float = math.inf) -> None:
+    def __init__(self, path: Path) -> None:
         if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
             raise InputError(f"{path} is a single image; give a video, or the folder that holds the images")
         self._path = path
@@ -127,7 +123,7 @@ class VideoFile:
                 raise InputError("it holds no video")
             self._stream = streams[0]
             threads = min(os.cpu_count() or 1, _MAX_THREADS)
-            self._decoder = Decoder(self._stream, threads, unfiltered_frames(self._stream, coarse_pixels))
+            self._decoder = Decoder(self._stream, threads)
         except InputError as error:
             self._container.close()
             raise InputError(f"{path}: {error}") from None

@@ -25,7 +25,6 @@ class Job:
     timeout_s: float
     tls_verify: bool
     ca_file: str | None
-    coarse_pixels: float
 
 
 class Plane(NamedTuple):

@@ -54,17 +54,16 @@ def test_json_gives_a_line_for_each_event_as_the_python_api_does(scan, video):
 def test_a_large_file_has_the_same_event_however_it_is_scanned(scan, scene, tmp_path):
     images = (cv2.resize(image, (1024, 768)) for image, _ in scene[:90])
     large = write_video(tmp_path / "large.mp4", images, options={"preset": "superfast", "crf": "30", "g": "50"})
-    [line], [event], [exact] = (
-        events_in(scan(large, "--json")[1]),
-        edgekde.scan(large),
-        edgekde.scan(large, fast_decoding=False),
-    )
+    [line], [event] = events_in(scan(large, "--json")[1]), edgekde.scan(large)
     assert events_in(scan(large, "--json", "--output", tmp_path / "drawn.mp4")[1]) == [line]
     assert (line["peak_area"], line["extent"]) == (round(event.peak_area, 6), list(event.extent))
-    assert event != exact
-    assert (event.start, event.announced, event.end) == pytest.approx(
-        (exact.start, exact.announced, exact.end), abs=0.21
-    )
+    with av.open(large) as reader, av.open(tmp_path / "copy.mkv", "w") as writer:
+        stream = writer.add_stream_from_template(reader.streams.video[0])
+        for packet in reader.demux():
+            if packet.size:
+                packet.stream = stream
+                writer.mux(packet)
+    assert events_in(scan(tmp_path / "copy.mkv", "--json")[1]) == [line]
 
 
 def test_the_table_shows_the_event_and_a_count(scan, video):

@@ -23,10 +23,8 @@ _REPEATS = 5
 _SCAN_COLUMNS = (
     "H.264 file",
     "Bare decoding",
-    "Our decoding",
-    "Our other work",
+    "`scan` beyond bare decoding",
     "Loop beyond bare decoding",
-    "Share",
     "Whole `scan`",
     "Whole loop",
 )
@@ -69,7 +67,7 @@ def _scan_file(name: str, path: Path) -> None:
     settings = PipelineSettings()
 
     def recording() -> Recording:
-        return Recording(SourceSettings(source=str(path)), working_pixels=settings.working_pixels)
+        return Recording(SourceSettings(source=str(path)))
 
     def count_frames() -> int:
         with recording() as frames:
@@ -77,15 +75,15 @@ def _scan_file(name: str, path: Path) -> None:
 
     with recording() as frames:
         working = next(steps(frames, settings)).mask.shape[::-1]
-    runs = [lambda: list(edgekde.scan(path)), count_frames]
+    runs = [lambda: list(edgekde.scan(path))]
     peers = (peer_loops.decode_with_pyav, peer_loops.plain_opencv, peer_loops.decode_with_opencv)
     runs += [lambda loop=loop: loop(str(path), working) for loop in peers]
     rounds = np.array([[_cpu_s(run) for run in runs] for _ in range(_REPEATS)]) * 1e6 / count_frames()
-    ours, reading, pyav, plain, opencv = rounds.min(axis=0)
-    times = (f"{spent:,.0f} µs" for spent in (pyav, reading, ours - reading, plain - opencv))
+    ours, pyav, plain, opencv = rounds.min(axis=0)
+    times = (f"{spent:,.0f} µs" for spent in (pyav, ours - pyav, plain - opencv))
     whole_ours = _process_times(*EDGEKDE, "scan", path, "--json")
     whole_plain = _process_times(sys.executable, peer_loops.__file__, "plain_opencv", path, *map(str, working))
-    row(name, *times, f"{(ours - pyav) / (plain - opencv):.2f}", whole_ours, whole_plain)
+    row(name, *times, whole_ours, whole_plain)
 
 
 def _looped(path: Path, times: int) -> Path:
