@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from edgekde.config import ConfigError, load_config
-from edgekde.outputs.broker import parse_address
+from edgekde.mqtt.settings import parse_address
 from edgekde.types import InputError
 
 HEADING = """\

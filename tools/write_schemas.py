@@ -4,7 +4,7 @@
 import json
 from pathlib import Path
 
-from edgekde.outputs import payloads
+from edgekde.mqtt import payloads
 
 FOLDER = Path(__file__).parents[1] / "docs/schemas"
 MODELS = {

@@ -16,7 +16,8 @@ import cv2
 from edgekde import synthetic
 from edgekde.config import CameraConfig, load_camera
 from edgekde.evaluation.timing import Timing, time_mog2, time_pipeline
-from edgekde.outputs.overlay import VideoWriter, fitted
+from edgekde.pictures.drawing import fitted
+from edgekde.pictures.video_writer import VideoWriter
 from edgekde.sources import Recording
 from edgekde.types import InputError, Size, check_size
 

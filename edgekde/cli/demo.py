@@ -22,12 +22,12 @@ from edgekde import synthetic
 from edgekde.cli.demo_camera import LoopingCamera
 from edgekde.cli.embedded_broker import HOST, embedded_broker
 from edgekde.config import Config
-from edgekde.config.gaps import web_gaps
+from edgekde.config.preflight import web_gaps
 from edgekde.config.web import WebSettings
 from edgekde.daemon import Daemon
 from edgekde.daemon.logs import start_logging
-from edgekde.outputs.connection import connect, exchange, wait_for_traffic
-from edgekde.outputs.overlay import encode_jpeg
+from edgekde.mqtt.connect import connect, exchange, wait_for_traffic
+from edgekde.pictures.drawing import encode_jpeg
 from edgekde.types import Image, InputError, Size
 
 _SIZE, _FPS = Size(320, 240), 10

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from edgekde.cli.options import add_config_arguments, config_from
 from edgekde.config import CameraConfig, Config
-from edgekde.outputs.connection import try_broker
+from edgekde.mqtt.connect import try_broker
 from edgekde.sources import Capture
 from edgekde.sources.probing import find_cameras, try_source
 from edgekde.types import InputError

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgekde.config import Config, ConfigError, load_config
-from edgekde.config.faults import spell
+from edgekde.config.errors import spell
 from edgekde.config.overrides import Overrides
 from edgekde.types import InputError
 
 if TYPE_CHECKING:
     from edgekde.daemon import Daemon
-    from edgekde.daemon.service import Companion
+    from edgekde.daemon.daemon import Companion
 
 
 def add_config_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import os
 
 from edgekde.cli import health
 from edgekde.cli.options import add_config_arguments, config_from, make_daemon, with_providers_tried
-from edgekde.daemon.process import Process
+from edgekde.daemon.supervisor import Process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

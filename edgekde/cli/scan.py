@@ -11,18 +11,18 @@ from pathlib import Path
 from edgekde.cli.options import stored_overrides
 from edgekde.config import CameraConfig, load_for_recording
 from edgekde.config.environment import CONFIG_VARIABLE
-from edgekde.outputs.overlay import (
+from edgekde.pictures.drawing import (
     IGNORE_AREA_COLOUR,
     MOTION_COLOUR,
     ZONE_COLOUR,
-    VideoWriter,
     annotate,
     draw_label,
     draw_outline,
 )
+from edgekde.pictures.video_writer import VideoWriter
 from edgekde.pipeline import DamagedRecordingError, Step, in_batches, steps
 from edgekde.sources import Recording
-from edgekde.sources.folders import FOLDER_FPS
+from edgekde.sources.recordings.folders import FOLDER_FPS
 from edgekde.types import Frame, Image, InputError
 from edgekde.types.events import Event
 

@@ -9,12 +9,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from edgekde.config import environment
-from edgekde.config.faults import ConfigError, Fault, faults_of, spell
-from edgekde.config.gaps import CREDENTIALS, gaps, web_gaps
+from edgekde.config.errors import ConfigError, Fault, faults_of, spell
+from edgekde.config.preflight import CREDENTIALS, gaps, web_gaps
 from edgekde.config.schema import MAX_CAMERAS, CameraConfig, CameraDefaults, Config, Key, alternatives, type_at
 from edgekde.config.syntax import read_toml
 from edgekde.config.web import parse_web_address
-from edgekde.outputs.broker import TLS_PORT, parse_address
+from edgekde.mqtt.settings import TLS_PORT, parse_address
 from edgekde.types import InputError
 
 MAX_FAULTS_SHOWN = 100

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from edgekde.config.faults import faults_of, spell
+from edgekde.config.errors import faults_of, spell
 from edgekde.config.schema import CameraConfig
+from edgekde.files import write_atomically
 from edgekde.types import InputError
-from edgekde.types.files import write_atomically
 
 FILE_NAME = "overrides.json"
 FORMAT_VERSION = 1

@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from edgekde.config.web import WebSettings
-from edgekde.outputs.broker import BrokerSettings
-from edgekde.outputs.publisher import PictureSettings
+from edgekde.mqtt.publisher import PictureSettings
+from edgekde.mqtt.settings import BrokerSettings
 from edgekde.pipeline.settings import PipelineSettings
 from edgekde.sources.settings import SourceSettings
 from edgekde.types.names import Name

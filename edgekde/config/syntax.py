@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from edgekde.config.faults import ConfigError
+from edgekde.config.errors import ConfigError
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from edgekde.files import read_password_file
 from edgekde.types import InputError
-from edgekde.types.files import read_password_file
 from edgekde.types.settings import Settings
 
 LOOPBACK = "127.0.0.1"

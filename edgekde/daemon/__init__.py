@@ -1,5 +1,5 @@
 """The long-running process: a thread for each camera, and one each for the broker, the outbox and commands."""
 
-from edgekde.daemon.service import Daemon
+from edgekde.daemon.daemon import Daemon
 
 __all__ = ["Daemon"]

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from edgekde.config import CameraConfig
-from edgekde.outputs.link import Link
-from edgekde.outputs.payloads import CameraStats, Status
-from edgekde.outputs.publisher import CameraPublisher
+from edgekde.mqtt.client import Link
+from edgekde.mqtt.payloads import CameraStats, Status
+from edgekde.mqtt.publisher import CameraPublisher
 from edgekde.pipeline import Pipeline, Step
 from edgekde.sources import Capture, Ended, Offline
 from edgekde.types import Frame, InputError

@@ -9,8 +9,8 @@ import time
 from paho.mqtt.client import MQTTMessage
 
 from edgekde.daemon.controls import Controls
-from edgekde.outputs.link import Link
-from edgekde.outputs.payloads import ResultPayload
+from edgekde.mqtt.client import Link
+from edgekde.mqtt.payloads import ResultPayload
 from edgekde.types import InputError
 
 log = logging.getLogger(__name__)

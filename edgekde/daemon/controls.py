@@ -7,7 +7,7 @@ from typing import Any
 
 from edgekde.config.overrides import Overrides
 from edgekde.daemon.camera import Camera
-from edgekde.outputs.discovery import Device, Discovery
+from edgekde.mqtt.discovery import Device, Discovery
 from edgekde.types import InputError
 
 log = logging.getLogger(__name__)

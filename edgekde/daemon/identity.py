@@ -14,8 +14,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from edgekde.files import write_atomically
 from edgekde.types import InputError
-from edgekde.types.files import write_atomically
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from edgekde.evaluation.measures import OUTSIDE, check_labels
 from edgekde.evaluation.scene import Frames, LabelledScene, shown_size
-from edgekde.sources.folders import FOLDER_FPS
-from edgekde.sources.videos import IMAGE_SUFFIXES, read_image
+from edgekde.sources.recordings.folders import FOLDER_FPS
+from edgekde.sources.recordings.videos import IMAGE_SUFFIXES, read_image
 from edgekde.types import Image, InputError
 
 _MAX_RANGE_BYTES = 1024

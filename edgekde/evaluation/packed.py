@@ -15,9 +15,9 @@ from av.video.reformatter import VideoReformatter
 
 from edgekde.evaluation.measures import SHADOW, check_labels
 from edgekde.evaluation.scene import Frames, LabelledScene, shown_size
-from edgekde.outputs.overlay import to_bgr
+from edgekde.pictures.drawing import to_bgr
 from edgekde.sources.geometry import Geometry
-from edgekde.sources.videos import VideoFile
+from edgekde.sources.recordings.videos import VideoFile
 from edgekde.types import MAX_SIDE, Image, InputError, Picture
 
 MAX_LABELLED_FRAMES = 1_000_000

@@ -8,8 +8,8 @@ from typing import ParamSpec, TypeVar
 
 import cv2
 
-from edgekde.outputs.masks import encode_mask
-from edgekde.outputs.overlay import to_bgr
+from edgekde.mqtt.masks import encode_mask
+from edgekde.pictures.drawing import to_bgr
 from edgekde.pipeline import Pipeline, PipelineSettings
 from edgekde.types import Frame, Image, InputError, Size
 

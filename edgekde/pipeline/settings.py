@@ -2,8 +2,8 @@
 
 from edgekde.detection.settings import DetectionSettings
 from edgekde.events.areas import AreaSettings
+from edgekde.events.lifecycle import TrackerSettings
 from edgekde.events.settings import ConfirmationSettings
-from edgekde.events.tracker import TrackerSettings
 
 
 class PipelineSettings(AreaSettings, TrackerSettings, ConfirmationSettings, DetectionSettings):

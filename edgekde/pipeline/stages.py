@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from edgekde.detection.settings import DetectionSettings
-from edgekde.events.tracker import EventTracker
+from edgekde.events.lifecycle import EventTracker
 from edgekde.pipeline.settings import PipelineSettings
 from edgekde.types import Blob, Detection, Frame, Image, InputError, Observation, Size
-from edgekde.types.events import EndReason, Event, EventChange
+from edgekde.types.events import EndReason, Event, EventChange, View
 
 
 class DamagedRecordingError(InputError):
@@ -27,6 +27,7 @@ class Step:
     event: Event | None
     changes: tuple[EventChange, ...]
     outside: tuple[Blob, ...] = ()
+    view: View = "clear"
 
     @property
     def mask(self) -> Image:

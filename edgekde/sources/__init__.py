@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from edgekde.sources.capture import Capture, Ended, Offline
-    from edgekde.sources.recording import Recording
+    from edgekde.sources.recordings.recording import Recording
     from edgekde.sources.settings import SourceSettings
 
 __all__ = ["Capture", "Ended", "Offline", "Recording", "SourceSettings"]
@@ -14,7 +14,7 @@ _MODULES = {
     "Capture": "capture",
     "Ended": "capture",
     "Offline": "capture",
-    "Recording": "recording",
+    "Recording": "recordings.recording",
     "SourceSettings": "settings",
 }
 

@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from edgekde.sources.process import CaptureProcess
 from edgekde.sources.settings import SourceSettings
-from edgekde.sources.wire import CaptureError, Job
+from edgekde.sources.worker.process import CaptureProcess
+from edgekde.sources.worker.wire import CaptureError, Job
 from edgekde.types import Frame, InputError
 
 _FIRST_RETRY_S = 0.5

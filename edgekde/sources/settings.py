@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from edgekde.files import read_password_file
 from edgekde.sources.address import Address, login_urls, parse_source
 from edgekde.sources.geometry import Flip, Geometry
 from edgekde.types import InputError, Size, check_size
-from edgekde.types.files import read_password_file
 from edgekde.types.settings import Settings
 
 _MAX_PASSWORD_LENGTH = 256

@@ -9,6 +9,7 @@ from edgekde.types.frames import Size
 PixelBox = tuple[int, int, int, int]
 ChangeType = Literal["new", "update", "end"]
 EndReason = Literal["quiet", "offline", "resized", "stopped", "disabled", "relearn"]
+View = Literal["clear", "dark", "covered", "blurred", "moved", "frozen"]
 
 
 class ZoneMotion(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from edgekde.outputs.payloads import EventPayload
+from edgekde.mqtt.payloads import EventPayload
 from edgekde.pipeline import Step
 from edgekde.types import Box, Image, Observation, Picture
 

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from edgekde.outputs import overlay
+from edgekde.pictures import drawing
 from edgekde.pipeline import Step
 from edgekde.types import Box, Image
 from edgekde.web.journal import set_aside
@@ -50,11 +50,11 @@ class LiveView:
         waiting, self._next = self._next, None
         assert waiting
         picture = step.frame.picture
-        image = overlay.to_bgr(picture, overlay.fitted(picture.size, MAX_SIDE))
-        overlay.draw_mask(image, mask)
+        image = drawing.to_bgr(picture, drawing.fitted(picture.size, MAX_SIDE))
+        drawing.draw_mask(image, mask)
         boxes = [(blob.box, None) for blob in step.observation.blobs] + list(set_aside(step))
         about = {"boxes": [{"box": _rounded(box), "reason": reason} for box, reason in boxes[:_MAX_BOXES]]}
-        waiting.set_result(Rendering(overlay.encode_jpeg(image), json.dumps(about)))
+        waiting.set_result(Rendering(drawing.encode_jpeg(image), json.dumps(about)))
 
 
 def _rounded(box: Box) -> list[float]:

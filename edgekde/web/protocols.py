@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from edgekde.config import CameraConfig
-from edgekde.outputs.publisher import CameraPublisher
+from edgekde.mqtt.publisher import CameraPublisher
 from edgekde.pipeline import Step
 
 

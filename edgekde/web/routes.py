@@ -8,7 +8,7 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from edgekde.outputs import overlay
+from edgekde.pictures import drawing
 from edgekde.pipeline import Step
 from edgekde.types import InputError
 from edgekde.web.guard import HEADERS, Guard
@@ -102,8 +102,8 @@ class Routes:
     async def _thumbnail(self, request: web.Request) -> web.Response:
         if not (kept := self._camera(request).journal.thumbnail(request.query.get("event", ""))):
             raise web.HTTPNotFound(text="There is no picture of that event.")
-        image = overlay.annotate(kept.picture, kept.mask, kept.observation)
-        return web.Response(body=overlay.encode_jpeg(image, quality=90), content_type="image/jpeg")
+        image = drawing.annotate(kept.picture, kept.mask, kept.observation)
+        return web.Response(body=drawing.encode_jpeg(image, quality=90), content_type="image/jpeg")
 
     async def _change(self, request: web.Request) -> web.Response:
         name = self._camera(request).name

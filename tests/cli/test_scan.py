@@ -12,7 +12,8 @@ import edgekde
 from edgekde.cli.scan import clock_time
 from edgekde.config import load_config
 from edgekde.config.overrides import Overrides
-from edgekde.outputs.overlay import IGNORED_COLOUR, MOTION_COLOUR, VideoWriter, annotate
+from edgekde.pictures.drawing import IGNORED_COLOUR, MOTION_COLOUR, annotate
+from edgekde.pictures.video_writer import VideoWriter
 from edgekde.synthetic import visit
 from edgekde.types import Blob, Box, Ignored, InputError, Observation, Picture, Size
 from tests.support.areas import rectangle

@@ -10,7 +10,7 @@ from edgekde.config import CameraConfig, Config, ConfigError, example, load_came
 from edgekde.config.schema import CameraDefaults
 from edgekde.config.web import WebSettings
 from edgekde.events.areas import Zone
-from edgekde.outputs.broker import BrokerSettings
+from edgekde.mqtt.settings import BrokerSettings
 from tests.support.daemon import toml
 
 MINIMAL = '[mqtt]\nhost = "broker.test"\n[cameras.front]\nsource = "rtsp://camera.test/1"\n'
@@ -299,7 +299,7 @@ def test_the_page_needs_a_password_on_any_other_address(load, faults, web):
 
 
 def test_without_its_extra_the_page_says_what_to_install(faults, monkeypatch):
-    monkeypatch.setattr("edgekde.config.gaps.find_spec", lambda _: None)
+    monkeypatch.setattr("edgekde.config.preflight.find_spec", lambda _: None)
     assert "[web]" in faults(web="")[0]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import edgekde
-from edgekde.outputs.payloads import StatsPayload
+from edgekde.mqtt.payloads import StatsPayload
 from tests.support.broker import assert_whole
 from tests.support.certificates import Authority
 from tests.support.daemon import DaemonProcess
@@ -126,7 +126,7 @@ def test_no_decoder_starts_while_opencv_has_the_import_path_bent(broker, daemon,
     program = """
 import sys, time
 from edgekde.cli import main
-from edgekde.sources import wire
+from edgekde.sources.worker import wire
 
 def dawdle(event, arguments):
     if event == "import" and any(folder.endswith("cv2") for folder in sys.path):

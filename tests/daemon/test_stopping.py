@@ -107,12 +107,12 @@ def test_a_stop_with_the_detector_stuck_mid_event(broker, daemon, pacing_video):
     program = """
 import sys, time
 from edgekde.cli import main
-from edgekde.daemon import service
+from edgekde.daemon import daemon
 from edgekde.pipeline import Pipeline
 
 def process(self, frame, process=Pipeline.process):
     if self._tracker.event:
-        service.STUCK_S = 0.5
+        daemon.STUCK_S = 0.5
         time.sleep(1000)
     return process(self, frame)
 

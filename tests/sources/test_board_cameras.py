@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edgekde.outputs.overlay import to_bgr
-from edgekde.sources import Capture, Offline, SourceSettings, usb
+from edgekde.pictures.drawing import to_bgr
+from edgekde.sources import Capture, Offline, SourceSettings
+from edgekde.sources.live import usb
 from edgekde.sources.probing import Finding, find_cameras
-from edgekde.sources.wire import CaptureError
+from edgekde.sources.worker.wire import CaptureError
 from edgekde.types import Frame, Size
 from tests.support.cameras import BoardCamera, UsbCamera, wait_for
 from tests.support.cameras_stand_ins import v4l2_ioctl

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from edgekde.sources import Capture, Ended, Recording, SourceSettings
-from edgekde.sources.truncation import is_cut_short
+from edgekde.sources.recordings.truncation import is_cut_short
 from edgekde.types import InputError
 from tests.support.cameras import wait_for
 from tests.support.videos import card, drifting_texture, write_video

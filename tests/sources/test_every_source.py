@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edgekde.outputs.overlay import to_bgr
+from edgekde.pictures.drawing import to_bgr
 from edgekde.sources import Capture, Ended, Offline, SourceSettings
 from edgekde.types import Frame, Size
 from tests.support.cameras import BoardCamera, MjpegServer, UsbCamera, first_frame, wait_for

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from edgekde.outputs.overlay import to_bgr
+from edgekde.pictures.drawing import to_bgr
 from edgekde.sources import Capture, Offline, Recording, SourceSettings
 from edgekde.sources import capture as capture_module
 from edgekde.sources.capture import retry_delay_s

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgekde.sources.pacing import Backlog, RateLimit
-from edgekde.sources.wire import CaptureError
+from edgekde.sources.live.pacing import Backlog, RateLimit
+from edgekde.sources.worker.wire import CaptureError
 
 seeded = settings(derandomize=True, deadline=None)
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgekde.outputs.overlay import to_bgr
+from edgekde.pictures.drawing import to_bgr
 from edgekde.sources import Capture, Ended, Recording, SourceSettings
-from edgekde.sources.folders import natural_key
-from edgekde.sources.videos import Clock
+from edgekde.sources.recordings.folders import natural_key
+from edgekde.sources.recordings.videos import Clock
 from edgekde.types import InputError, Size
 from tests.support.videos import CARD_COLOURS, card, corners, drifting_texture, remux, write_video
 

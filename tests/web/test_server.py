@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from edgekde.config import load_config
 from edgekde.daemon import Daemon
-from edgekde.outputs import overlay
+from edgekde.pictures import drawing
 from edgekde.web.guard import MAX_WRONG_PASSWORDS
 from edgekde.web.server import WebServer
 from tests.support.waiting import PATIENCE_S, wait_until
@@ -86,8 +86,8 @@ def test_a_password_guards_everything_and_cannot_be_guessed_at_speed(broker, dae
 
 
 def test_nothing_is_drawn_until_someone_asks_and_a_stop_frees_the_port(broker, daemon, pacing_video, monkeypatch):
-    drawn, to_bgr = [], overlay.to_bgr
-    monkeypatch.setattr(overlay, "to_bgr", lambda *arguments: drawn.append(1) or to_bgr(*arguments))
+    drawn, to_bgr = [], drawing.to_bgr
+    monkeypatch.setattr(drawing, "to_bgr", lambda *arguments: drawn.append(1) or to_bgr(*arguments))
     subscriber = broker.subscribe()
     with in_process(daemon.configure(broker, {"door": {"source": pacing_video, "update_interval_s": 0.2}})) as url:
         subscriber.wait_until(lambda: len(subscriber.events()) > 1)

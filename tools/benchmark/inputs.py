@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgekde.outputs.overlay import fitted
+from edgekde.pictures.drawing import fitted
 from edgekde.synthetic import camera
 from edgekde.synthetic.actors import Waypoint
 from edgekde.synthetic.backdrops import backdrop

@@ -1,0 +1,167 @@
+"""Home Assistant's MQTT discovery: a device for each camera."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, get_args
+
+from paho.mqtt.client import MQTTMessage
+
+from edgekde.mqtt.client import Link
+from edgekde.mqtt.payloads import Status
+from edgekde.mqtt.topics import Topics
+
+Entity = dict[str, Any]
+
+# Each is a field of a camera's stats.
+_DIAGNOSTICS: dict[str, Entity] = {
+    "fps": {"name": "Frame rate", "unit_of_measurement": "fps", "state_class": "measurement", "icon": "mdi:video"},
+    "latency_ms": {
+        "name": "Latency",
+        "unit_of_measurement": "ms",
+        "device_class": "duration",
+        "state_class": "measurement",
+    },
+    "drops": {"name": "Dropped frames", "state_class": "total_increasing", "icon": "mdi:filmstrip-off"},
+    "reconnects": {"name": "Reconnects", "state_class": "total_increasing", "icon": "mdi:lan-connect"},
+}
+
+
+@dataclass(frozen=True)
+class Device:
+    """What decides a camera's entities."""
+
+    camera: str
+    zones: tuple[str, ...]
+    masks: bool
+    snapshots: bool
+
+
+class Discovery:
+    """Keeps Home Assistant's devices in step with the cameras. Safe from any thread.
+
+    What an earlier run announced is learnt from what it left on the broker. Unless `enabled`, that is only removed.
+    """
+
+    def __init__(self, link: Link, prefix: str, enabled: bool = True) -> None:
+        self._link, self._prefix, self._enabled = link, prefix, enabled
+        self._origin = {"name": "edgekde", "sw_version": version("edgekde")}
+        self._devices: dict[str, Device] = {}
+        # By topic: the platform of each entity that Home Assistant may still have.
+        self._known: dict[str, dict[str, str]] = defaultdict(dict)
+        link.on_stale = self._on_stale
+        if enabled:
+            link.subscribe(f"{prefix}/status", self._on_birth)
+
+    def announce(self, device: Device) -> None:
+        """Call it again when the device changes."""
+        topic = self._topic(device.camera)
+        with self._link.lock:
+            if topic not in self._devices:
+                self._link.subscribe(topic, self._on_announcement)
+            self._devices[topic] = device
+            if self._enabled:
+                self._publish(topic)
+
+    def _topic(self, camera: str) -> str:
+        return f"{self._prefix}/device/{self._device_id(camera)}/config"
+
+    def _device_id(self, camera: str) -> str:
+        return f"edgekde_{_digest(f'{self._link.topics.base}/{camera}')}"
+
+    def _publish(self, topic: str) -> None:
+        device = self._devices[topic]
+        device_id, topics = self._device_id(device.camera), self._link.topics
+        entities = {key: {**entity, "unique_id": f"{device_id}_{key}"} for key, entity in _entities(device, topics)}
+        config = {
+            "device": {
+                "identifiers": [device_id],
+                "name": device.camera,
+                "manufacturer": "edgekde",
+                "model": f"Motion sensor on {topics.base.rpartition('/')[2]}",
+                "sw_version": self._origin["sw_version"],
+            },
+            "origin": self._origin,
+        }
+        # An entity that is merely left out stays. One that is given with only its platform is removed.
+        known = self._known[topic]
+        removed = {key: {"platform": platform} for key, platform in known.items() if key not in entities}
+        self._link.retain(topic, json.dumps({**config, "components": entities | removed}))
+        known.update({key: entity["platform"] for key, entity in entities.items()})
+
+    def _on_announcement(self, message: MQTTMessage) -> None:
+        """Either what an earlier run left, or our own coming back, which shows that its removals have gone out."""
+        if not self._enabled:
+            if message.retain and message.payload:
+                self._link.send(message.topic, "", retain=True)
+            return
+        known = self._known[message.topic]
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # Then it is not ours.
+            for key, entity in json.loads(message.payload)["components"].items():
+                if message.retain:
+                    known[key] = entity["platform"]
+                elif list(entity) == ["platform"]:
+                    known.pop(key, None)
+        self._publish(message.topic)
+
+    def _on_birth(self, message: MQTTMessage) -> None:
+        if message.payload == b"online" and not message.retain:
+            for topic in self._devices:
+                self._link.repeat(topic)
+
+    def _on_stale(self, state_topic: str) -> None:
+        camera, *rest = self._link.topics.levels(state_topic)
+        if rest == ["status"]:
+            self._link.send(self._topic(camera), "", retain=True)
+
+
+def _digest(text: str) -> str:
+    """Ids may hold only ASCII letters and digits, and names that differ must not come to share one."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _entities(device: Device, topics: Topics) -> Iterator[tuple[str, Entity]]:
+    def topic(leaf: str) -> str:
+        return topics.camera(device.camera, leaf)
+
+    def control(setting: str) -> Entity:
+        return {"command_topic": topic(f"{setting}/set"), "qos": 1, **of_daemon}
+
+    of_daemon = {"availability_topic": topics.available}
+    watching = {"topic": topic("status"), "value_template": "{{ 'online' if value == 'online' else 'offline' }}"}
+    motion = {
+        "platform": "binary_sensor",
+        "device_class": "motion",
+        "availability": [{"topic": topics.available}, watching],
+        "availability_mode": "all",
+    }
+    yield "motion", {**motion, "name": "Motion", "state_topic": topic("motion")}
+    for zone in device.zones:
+        state_topic = topics.zone_motion(device.camera, zone)
+        yield f"zone_{_digest(zone)}", {**motion, "name": f"{zone} motion", "state_topic": state_topic}
+
+    for leaf, wanted, kind in (("mask", device.masks, "image/png"), ("snapshot", device.snapshots, "image/jpeg")):
+        if wanted:
+            image = {"platform": "image", "name": leaf.title(), "image_topic": topic(leaf), "content_type": kind}
+            yield leaf, image | of_daemon
+
+    switch = {"platform": "switch", "name": "Detection", "icon": "mdi:motion-sensor"}
+    yield "enabled", {**switch, **control("enabled"), "state_topic": topic("enabled/state")}
+    slider = {"platform": "number", "name": "Sensitivity", "min": 0, "max": 1, "step": 0.01, "mode": "slider"}
+    tuning = {"entity_category": "config", "icon": "mdi:tune"}
+    yield "sensitivity", {**slider, **tuning, **control("sensitivity"), "state_topic": topic("sensitivity/state")}
+    button = {"platform": "button", "name": "Relearn background", "icon": "mdi:image-refresh"}
+    yield "relearn", {**tuning, **button, **control("relearn")}
+
+    sensor = {"platform": "sensor", "entity_category": "diagnostic", **of_daemon}
+    status = {"name": "Status", "device_class": "enum", "options": get_args(Status), "state_topic": topic("status")}
+    yield "status", sensor | status
+    # Jinja reads a JSON string as the same text, so no name can become part of the template.
+    quoted = json.dumps(device.camera, ensure_ascii=False)
+    for field, entity in _DIAGNOSTICS.items():
+        template = f"{{{{ value_json.cameras[{quoted}].{field} }}}}"
+        yield field, {**sensor, **entity, "state_topic": topics.stats, "value_template": template}

@@ -1,1 +1,0 @@
-"""Where events and masks go: an MQTT broker, or a video with them drawn on it."""

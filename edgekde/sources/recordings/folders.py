@@ -1,0 +1,49 @@
+"""A folder of numbered images as a video."""
+
+import re
+from collections.abc import Generator
+from pathlib import Path
+
+from edgekde.sources.geometry import Geometry
+from edgekde.sources.recordings.videos import IMAGE_SUFFIXES, read_image
+from edgekde.types import Frame, InputError
+
+FOLDER_FPS = 25
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts 2.jpg before 10.jpg, whatever the letter case."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+class ImageFolder:
+    def __init__(self, path: Path, fps: float = FOLDER_FPS) -> None:
+        if not 0.001 <= fps <= 1000:
+            raise InputError(f"the frame rate is {fps:g}; it must be from 0.001 to 1000")
+        try:
+            # Hidden files include the ._ twins that macOS leaves beside each image.
+            names = [p.name for p in path.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and p.name[0] != "."]
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}") from None
+        if not names:
+            raise InputError(f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)})")
+        self._path = path
+        self._names = sorted(names, key=lambda name: natural_key(Path(name).stem))
+        self.fps = float(fps)
+        self.frame_count: int | None = len(names)
+
+    def frames(self, geometry: Geometry) -> Generator[Frame, None, None]:
+        first_fault, unread = "", 0
+        for index, name in enumerate(self._names):
+            try:
+                picture = geometry.apply(read_image(self._path / name))
+            except InputError as error:
+                first_fault, unread = first_fault or str(error), unread + 1
+                continue
+            yield Frame(picture, index / self.fps, picture.size)
+        if unread:
+            raise InputError(f"{first_fault} ({unread} of {len(self._names)} images could not be read)")
+
+    def close(self) -> None:
+        """No file stays open between frames."""

@@ -1,0 +1,175 @@
+"""Video and image files, through PyAV."""
+
+import os
+import stat
+import struct
+from collections.abc import Generator
+from itertools import chain
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.sidedata.sidedata import SideDataContainer
+
+from edgekde.sources.decoding import DECODER_LIMITS, Converter, Decoder
+from edgekde.sources.geometry import Geometry
+from edgekde.sources.recordings.demuxing import Demuxer
+from edgekde.sources.recordings.truncation import is_cut_short
+from edgekde.types import Frame, InputError, Picture
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+
+# Formats that hold their own pictures. Playlists, which name other files and hosts, are not among them; nor is
+# the demuxer that would render any text file as a video.
+_VIDEO_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,dv,dhav,ivf,gif,apng,yuv4mpegpipe,"
+    "h264,hevc,obu,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe"
+)
+_IMAGE_FORMATS = "jpeg_pipe,mjpeg,png_pipe,bmp_pipe,tiff_pipe,webp_pipe,pgm_pipe,ppm_pipe"
+_OPTIONS = {"protocol_whitelist": "file", **DECODER_LIMITS}
+# Each decoding thread holds pictures of its own, and boards have no more cores than this.
+_MAX_THREADS = 4
+_USUAL_FPS = 25.0
+
+
+def _open(path: Path, formats: str, noun: str, **options: str) -> InputContainer:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path} is not a regular file")
+        if not status.st_size:
+            raise InputError(f"{path} is empty")
+        with path.open("rb") as file:
+            # FFmpeg gets a descriptor's name: it would read `a:b.mp4` as a protocol and `%d.png` as a pattern.
+            container = av.open(
+                f"/dev/fd/{file.fileno()}",
+                options={"format_whitelist": formats, **_OPTIONS, **options},
+                metadata_errors="replace",
+            )
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file or folder") from None
+    except av.FFmpegError:
+        if is_cut_short(path):
+            raise InputError(f"{path} is cut short, and cannot be read without its end") from None
+        raise InputError(f"{path} is not {noun}, or is damaged") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    return container
+
+
+def _upright(frame: av.VideoFrame) -> Geometry:
+    """Phones store the picture as the sensor saw it, with a matrix that says how to show it."""
+    try:
+        # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the next collection.
+        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
+    except ValueError:
+        # PyAV 17, the last for Python 3.10, refuses all side data beside EXIF. It still tells the angle.
+        return Geometry(-90 * round(frame.rotation / 90) % 360)
+    if matrix is None:
+        return Geometry()
+    a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+    mirrored = a * d < b * c
+    if mirrored:
+        a = -a
+    rotate = (0 if a >= 0 else 180) if abs(a) >= abs(b) else (90 if b > 0 else 270)
+    return Geometry(rotate, "horizontal" if mirrored else "none")
+
+
+def read_image(path: Path) -> Picture:
+    with _open(path, _IMAGE_FORMATS, "an image") as container:
+        try:
+            decoder = Decoder(container.streams.video[0], most_threads=1)
+            for packet in container.demux():
+                for frame in decoder.decode(packet if packet.size else None):
+                    if not decoder.faults:
+                        return _upright(frame).apply(Converter().picture(frame))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except av.FFmpegError:
+            pass
+    raise InputError(f"{path} is damaged, or too large")
+
+
+class Clock:
+    """Seconds from the file's start, rising even where stamps are missing or start again, as in joined recordings."""
+
+    def __init__(self, start_s: float | None, step_s: float) -> None:
+        self._origin_s = start_s
+        self._step_s = step_s
+        self.latest_s: float | None = None
+
+    def time_s(self, stamp_s: float | None) -> float:
+        following_s = 0.0 if self.latest_s is None else self.latest_s + self._step_s
+        if stamp_s is None:
+            self.latest_s = following_s
+            return following_s
+        # A smaller step back is jitter: restarting the clock for it would add up to a drift.
+        if self._origin_s is None or stamp_s - self._origin_s < (self.latest_s or 0) - 1:
+            self._origin_s = stamp_s - following_s
+        self.latest_s = max(stamp_s - self._origin_s, self.latest_s or 0.0)
+        return self.latest_s
+
+
+class VideoFile:
+    def __init__(self, path: Path) -> None:
+        if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+            raise InputError(f"{path} is a single image; give a video, or the folder that holds the images")
+        self._path = path
+        self._container = _open(path, _VIDEO_FORMATS, "a video")
+        try:
+            cover_art = av.stream.Disposition.attached_pic
+            streams = [stream for stream in self._container.streams.video if not stream.disposition & cover_art]
+            if not streams:
+                raise InputError("it holds no video")
+            self._stream = streams[0]
+            threads = min(os.cpu_count() or 1, _MAX_THREADS)
+            self._decoder = Decoder(self._stream, threads)
+        except InputError as error:
+            self._container.close()
+            raise InputError(f"{path}: {error}") from None
+        rates = [self._stream.average_rate, self._stream.guessed_rate]
+        if self._container.format.name in ("h264", "hevc", "m4v", "mpegvideo"):
+            # FFmpeg says 25 of any bare stream, such as rpicam-vid records. The encoder's own word is better.
+            rates.insert(0, self._stream.codec_context.framerate)
+        self.fps = next((float(rate) for rate in rates if rate and 0.001 <= rate <= 1000), _USUAL_FPS)
+        duration_s = max(self._container.duration or 0, 0) / av.time_base
+        self.frame_count: int | None = self._stream.frames or round(duration_s * self.fps) or None
+        self._demuxer = Demuxer(self._container, self._stream, self.fps)
+
+    def frames(self, geometry: Geometry) -> Generator[Frame, None, None]:
+        stream, converter, upright = self._stream, Converter(), None
+        tick_s = float(stream.time_base or 0)
+        # An AVI has decoding times only. The presentation times that FFmpeg makes up for it are out of order.
+        by_dts = self._container.format.name == "avi"
+        clock = Clock(None if by_dts or stream.start_time is None else stream.start_time * tick_s, 1 / self.fps)
+        damage_s = None
+        try:
+            for packet in chain(self._demuxer.packets(), [None]):
+                for frame in self._decoder.decode(packet):
+                    if damage_s is None and (self._decoder.faults or self._demuxer.lost_packets):
+                        damage_s = clock.latest_s or 0.0
+                    upright = upright or _upright(frame)
+                    picture = geometry.apply(upright.apply(converter.picture(frame)))
+                    ticks = frame.dts if by_dts else frame.pts
+                    yield Frame(picture, clock.time_s(None if ticks is None else ticks * tick_s), picture.size)
+        except InputError as error:
+            raise InputError(f"{self._path}: {error}") from None
+        except av.FFmpegError:
+            self._demuxer.lost_packets = True
+        if clock.latest_s is None:
+            raise InputError(f"{self._path} holds no picture that can be decoded; it is damaged, or too large")
+        if is_cut_short(self._path):
+            raise InputError(f"{self._path} is cut short; it was read up to {clock.latest_s:.1f} s")
+        if self._decoder.faults or self._demuxer.lost_packets or self._index_is_short():
+            at_s = clock.latest_s if damage_s is None else damage_s
+            raise InputError(f"{self._path} is damaged, first at {at_s:.1f} s; the damaged frames were left out")
+
+    def _index_is_short(self) -> bool:
+        """An MP4 lists fewer frames than it states if its index is damaged, but also if an edit list trims it."""
+        if "mp4" not in self._container.format.name or len(self._stream.index_entries) >= self._stream.frames:
+            return False
+        with _open(self._path, _VIDEO_FORMATS, "a video", ignore_editlist="1") as untrimmed:
+            return len(untrimmed.streams[self._stream.index].index_entries) < self._stream.frames
+
+    def close(self) -> None:
+        self._container.close()

@@ -1,0 +1,1 @@
+"""The capture process, and how the daemon talks to it."""
