@@ -61,6 +61,7 @@ class Capture:
         self._address = settings.address
         self._changed = threading.Condition()
         self._closed = False
+        self._reconnect_wanted = False
         self._alarm, self._alarm_bell = socket.socketpair()
         self._process: CaptureProcess | None = None
         self._frame: Frame | None = None
@@ -82,6 +83,16 @@ class Capture:
                 self._changed.notify_all()
                 return frame
             return self._ended
+
+    def reconnect(self) -> None:
+        """Drops a camera's connection and opens it again at once. No Offline comes if that works."""
+        with self._changed:
+            if self._process and self._address.kind != "file":
+                self._reconnect_wanted = True
+                self._process.interrupt()
+
+    def set_quiet(self, quiet: bool) -> None:
+        """Says whether nothing is happening in the picture. Frames come one by one either way."""
 
     def close(self) -> None:
         """Safe from any thread, and more than once. Every `read`, waiting or later, gives Ended."""
@@ -161,6 +172,10 @@ class Capture:
                     self._offer(*received)
                 raise CaptureError("the stream ended")
             except CaptureError as error:
+                if self._reconnect_wanted:
+                    self._stop_process()
+                    self._reconnect_wanted = False
+                    continue
                 login_refused = error.login_refused
                 in_outage = True
                 self._report(Offline(str(error)))

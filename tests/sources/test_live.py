@@ -161,3 +161,13 @@ def test_a_camera_may_change_its_size_mid_stream():
 def test_a_picture_past_the_size_limit_is_refused_with_the_limit():
     with MjpegServer([card(8200, 16)]) as server:
         assert "8192" in why_offline(server.url)
+
+
+def test_reconnecting_opens_the_camera_again_with_no_outage():
+    with MjpegServer([card()]) as server, Capture(SourceSettings(source=server.url)) as capture:
+        frames = take(capture, 2)
+        capture.reconnect()
+        while len(server.requests) < 2:
+            frames += take(capture, 1)
+        frames += take(capture, 2)
+    assert np.all(np.diff([frame.timestamp_s for frame in frames]) > 0)
