@@ -1,21 +1,11 @@
 """A motion sensor for small boards: background subtraction on ONNX Runtime, events over MQTT."""
 
 import os
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+
+import lazy_loader
 
 # ONNX Runtime reads this once, as it loads; its API switch comes after the first report is sent.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-if TYPE_CHECKING:
-    from edgekde.detection import ClusterPositionSubtractor, KDESubtractor, Subtractor
-    from edgekde.pipeline import scan
-
-__all__ = ["ClusterPositionSubtractor", "KDESubtractor", "Subtractor", "scan"]
-
-
-def __getattr__(name: str) -> Any:
-    """Load on first use, so that a capture process never pays for ONNX Runtime."""
-    if name not in __all__:
-        raise AttributeError(f"module 'edgekde' has no attribute {name!r}")
-    return getattr(import_module("edgekde.pipeline" if name == "scan" else "edgekde.detection"), name)
+# The public names are listed in __init__.pyi. Each loads on first use, so a capture process never loads ONNX Runtime.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

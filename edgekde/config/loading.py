@@ -172,8 +172,6 @@ class _Draft:
         kinds = list(alternatives(type_at(key)))
         if isinstance(value, dict) and kinds != [None]:
             value.update({name: self._tidy(inner, (*key, name), folder) for name, inner in value.items()})
-        elif isinstance(value, bool) and (int in kinds or float in kinds):
-            self.faults.append(Fault(key, "must be a number"))
         elif isinstance(value, str) and Path in kinds:
             if value.strip() and "\0" not in value:
                 return folder / os.path.expanduser(value.strip())  # noqa: PTH111

@@ -122,8 +122,6 @@ class Overrides:
 def _flatten(changes: Mapping[str, Any]) -> Iterator[tuple[Any, Any]]:
     for setting, value in changes.items():
         if setting in _VALUES:
-            if setting == "sensitivity" and isinstance(value, bool):
-                raise InputError("sensitivity: must be a number")
             yield (setting,), value
         elif setting in _TABLES and isinstance(value, dict):
             yield from (((setting, name), area) for name, area in value.items())

@@ -1,7 +1,8 @@
-"""From TOML text to plain data, with a hint for the slips that people make."""
+"""From TOML text to plain data."""
 
 import re
 import sys
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +16,9 @@ else:
 MAX_FILE_LENGTH = 256 * 1024
 # The parser's time and memory grow with the square of a dotted key's length.
 _MAX_DOTS = 1000
-_HINTS_BY_LINE = {
-    r"[\u00a0\u2000-\u200b\u202f\u3000\ufeff]": "the line has a no-break or invisible space; type it again",
-    r"[\u2018\u2019\u201c\u201d]": "the line has curly quotes; use straight ones",
-    r"^\s*```": "remove the Markdown fence",
-    r"^\s*(;|//)": "a comment begins with #",
-    r"^\s*[\w-]+:": "write key = value",
-}
-_HINTS_BY_ERROR = {
-    "Invalid value": "text needs straight quotes, and true and false are in lower case",
-    "Expected newline": "text needs quotes, and a number has a point, not a comma, and no unit",
-    "Unescaped|Invalid hex": "put text that has backslashes in single quotes",
-    "Cannot overwrite": "a key is set twice",
-    "Expected ']'": 'a name with spaces or accents needs quotes, as in [cameras."Front door"]',
-}
+_HOW_TO_WRITE = 'write [cameras."Front door"], key = 0.5, key = true or key = "text in straight quotes"'
+# Unicode's categories of spaces, invisible characters and curly quotes, which come in with text copied from the web.
+_LOOKALIKES = ("Zs", "Cf", "Pi", "Pf")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -50,7 +40,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         cause = "is nested too deeply"
     except ValueError as error:
-        cause = "; ".join([f"is not valid TOML: {error}", *_hints(str(error), text)[:1]])
+        cause = f"is not valid TOML: {error}; {_advice(str(error), text)}"
     raise ConfigError([f"{path}: {cause}"])
 
 
@@ -62,8 +52,10 @@ def read_value(text: str) -> Any:
         return text
 
 
-def _hints(message: str, text: str) -> list[str]:
-    place = re.search(r"\(at line (\d+), column \d+\)$", message)
-    line = text.split("\n")[int(place[1]) - 1 if place else -1]
-    by_line = [hint for pattern, hint in _HINTS_BY_LINE.items() if re.search(pattern, line)]
-    return by_line or [hint for pattern, hint in _HINTS_BY_ERROR.items() if re.match(pattern, message)]
+def _advice(message: str, text: str) -> str:
+    """Names a character that looks right at the place of the error. The line is never quoted: it may be a password."""
+    if place := re.search(r"\(at line (\d+), column (\d+)\)$", message):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii() and unicodedata.category(character) in _LOOKALIKES:
+            return f"there is a {unicodedata.name(character).lower()} there; type the line again"
+    return _HOW_TO_WRITE

@@ -2,28 +2,22 @@
 
 import re
 from ipaddress import ip_address
-from pathlib import Path
 from typing import Any
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from edgekde.files import read_password_file
+from edgekde.passwords import PasswordSettings
 from edgekde.types import InputError
-from edgekde.types.settings import Settings
 
 LOOPBACK = "127.0.0.1"
-# Browsers send it in a header, of which servers take only so much.
-MAX_PASSWORD_LENGTH = 1000
 
 
-class WebSettings(Settings):
+class WebSettings(PasswordSettings):
     """`names` are the host names by which the page may be reached, besides this machine's own."""
 
     enabled: bool = False
     host: str = LOOPBACK
     port: int = Field(default=8770, ge=0, le=65535)
-    password: SecretStr | None = Field(default=None, max_length=MAX_PASSWORD_LENGTH)
-    password_file: Path | None = None
     names: tuple[str, ...] = ()
 
     @field_validator("host")
@@ -33,11 +27,6 @@ class WebSettings(Settings):
             return LOOPBACK if host.strip().lower() == "localhost" else str(ip_address(host.strip()))
         except ValueError:
             raise ValueError("must be an IP address of this machine, or 0.0.0.0 for all of them") from None
-
-    @field_validator("password", mode="before")
-    @classmethod
-    def _empty_is_unset(cls, value: Any) -> Any:
-        return None if value == "" else value
 
     @field_validator("names")
     @classmethod
@@ -49,19 +38,12 @@ class WebSettings(Settings):
 
     @model_validator(mode="after")
     def _check_login(self) -> "WebSettings":
-        if self.password is not None and self.password_file is not None:
-            raise ValueError("give password or password_file, not both")
-        if self.enabled and not ip_address(self.host).is_loopback and not (self.password or self.password_file):
+        if self.enabled and not ip_address(self.host).is_loopback and not self.has_password:
             raise ValueError(
                 "other machines could see the cameras, so the page needs a password; "
                 "set web.password_file or EDGEKDE_WEB__PASSWORD"
             )
         return self
-
-    def read_password(self) -> str | None:
-        if self.password_file:
-            return read_password_file(self.password_file)
-        return self.password.get_secret_value() if self.password is not None else None
 
 
 def parse_web_address(text: str) -> dict[str, Any]:

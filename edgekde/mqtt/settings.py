@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from edgekde.files import MAX_PASSWORD_LENGTH, read_password_file
 from edgekde.mqtt.topics import Prefix
+from edgekde.passwords import PasswordSettings
 from edgekde.types import InputError
 from edgekde.types.settings import Settings
 
@@ -19,12 +19,15 @@ _HOST_NAME = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?")
 _IPV6_ADDRESS = re.compile(r"([0-9a-fA-F]*:){2,}[0-9a-fA-F.]*(%\w+)?")
 
 
-class BrokerSettings(Settings):
+class _Account(Settings):
+    """A base of its own, so that the user name is validated before the password that needs it."""
+
     host: str | None = Field(default=None, max_length=253)
     port: int | None = Field(default=None, ge=1, le=65535)
     username: str | None = Field(default=None, max_length=1000)
-    password: SecretStr | None = Field(default=None, max_length=MAX_PASSWORD_LENGTH)
-    password_file: Path | None = None
+
+
+class BrokerSettings(PasswordSettings, _Account):
     tls: bool | None = None
     ca_file: Path | None = None
     cert_file: Path | None = None
@@ -36,7 +39,7 @@ class BrokerSettings(Settings):
     stats_interval_s: float = Field(default=10, ge=0.1, le=86_400)
     outbox_limit: int = Field(default=10_000, ge=1, le=100_000)
 
-    @field_validator("username", "password", mode="before")
+    @field_validator("username", mode="before")
     @classmethod
     def _empty_is_unset(cls, value: Any) -> Any:
         return None if value == "" else value
@@ -59,8 +62,6 @@ class BrokerSettings(Settings):
             return value
         if key in ("password", "password_file") and earlier.get("username", "") is None:
             raise ValueError("needs a username too")
-        if key == "password_file" and earlier.get("password") is not None:
-            raise ValueError("give password or password_file, not both")
         if key in ("ca_file", "cert_file") and earlier.get("tls") is False:
             raise ValueError("would go unused, because tls is false")
         if key == "key_file" and earlier.get("cert_file", "") is None:
@@ -78,11 +79,6 @@ class BrokerSettings(Settings):
     @property
     def address(self) -> str:
         return f"[{self.host}]:{self.tcp_port}" if ":" in (self.host or "") else f"{self.host}:{self.tcp_port}"
-
-    def read_password(self) -> str | None:
-        if self.password_file:
-            return read_password_file(self.password_file)
-        return self.password.get_secret_value() if self.password is not None else None
 
     def tls_context(self) -> ssl.SSLContext | None:
         """The broker's certificate and name are always verified."""

@@ -12,6 +12,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from edgekde.config.web import WebSettings
+from edgekde.files import MAX_PASSWORD_LENGTH
 from edgekde.types import InputError
 from edgekde.web.guard import Guard
 from edgekde.web.protocols import Controls
@@ -20,6 +21,8 @@ from edgekde.web.routes import Routes
 log = logging.getLogger(__name__)
 
 _SHUTDOWN_S = 0.1
+# Room for the longest password: up to 4 bytes a character, and a third more in Base64.
+_MAX_HEADER_BYTES = 6 * MAX_PASSWORD_LENGTH
 
 
 class WebServer:
@@ -37,7 +40,9 @@ class WebServer:
         # The library's own log would quote a malformed request, with any password in it.
         quiet = logging.Logger("aiohttp")
         quiet.addHandler(_WithoutRequests())
-        self._runner = web.AppRunner(application, access_log=None, logger=quiet, shutdown_timeout=_SHUTDOWN_S)
+        self._runner = web.AppRunner(
+            application, access_log=None, logger=quiet, shutdown_timeout=_SHUTDOWN_S, max_field_size=_MAX_HEADER_BYTES
+        )
         self._loop.run_until_complete(self._runner.setup())
         self._loop.run_until_complete(web.SockSite(self._runner, listener).start())
         self._thread.start()
