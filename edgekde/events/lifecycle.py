@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from edgekde.types import Blob, Size
-from edgekde.types.events import EndReason, Event, EventChange, ZoneMotion
+from edgekde.types.events import EndReason, Event, EventChange, MovingObject, ZoneMotion
 from edgekde.types.settings import Settings
 
 # Keeps a message small when snow or a crowd breaks the mask into hundreds of blobs.
@@ -81,7 +81,8 @@ class EventTracker:
 def _extend(
     before: Event | None, blobs: Sequence[Blob], timestamp_s: float, size: Size, since_s: float | None
 ) -> Event:
-    boxes = [blob.box.xyxy(size) for blob in sorted(blobs, key=lambda blob: -blob.area)]
+    objects = [MovingObject.of(blob, size) for blob in sorted(blobs, key=lambda blob: -blob.area)]
+    boxes = [each.box for each in objects]
     lefts, tops, rights, bottoms = zip(*boxes, *([before.extent] if before else []), strict=True)
     area = float(sum(blob.area for blob in blobs))
     if since_s is None:
@@ -97,4 +98,5 @@ def _extend(
         size=size,
         zones=before.zones if before else (),
         current_zones=before.current_zones if before else (),
+        objects=tuple(objects[:MAX_BOXES]),
     )

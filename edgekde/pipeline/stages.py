@@ -18,7 +18,8 @@ class DamagedRecordingError(InputError):
 class Step:
     """What came of one frame. `event` is the one still open after it. The images last until the next frame.
 
-    `outside` are the blobs that would have counted, but for `zones_only`.
+    `outside` are the blobs that would have counted, but for `zones_only`. `quiet` says that nothing in the picture is
+    changing, so that the next frames are not urgent.
     """
 
     frame: Frame
@@ -28,6 +29,7 @@ class Step:
     changes: tuple[EventChange, ...]
     outside: tuple[Blob, ...] = ()
     view: View = "clear"
+    quiet: bool = False
 
     @property
     def mask(self) -> Image:

@@ -47,12 +47,15 @@ class Blob:
     """A connected piece of a mask. `pixels` is that piece alone, cut out of the mask at `box.xyxy(mask size)`.
 
     `area` is a fraction of the picture, and `since_s` the time of the frame in which the object was first seen.
+    `id` stays the same while the object is followed. `velocity` is in picture widths and heights a second.
     """
 
     box: Box
     area: float
     pixels: Image
     since_s: float
+    id: int = 0
+    velocity: tuple[float, float] = (0.0, 0.0)
 
 
 class Ignored(NamedTuple):
