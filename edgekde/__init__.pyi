@@ -1,4 +1,4 @@
+from .api import Moment, scan, watch
 from .detection import ClusterPositionSubtractor, KDESubtractor, Subtractor
-from .pipeline import scan
 
-__all__ = ["ClusterPositionSubtractor", "KDESubtractor", "Subtractor", "scan"]
+__all__ = ["ClusterPositionSubtractor", "KDESubtractor", "Moment", "Subtractor", "scan", "watch"]

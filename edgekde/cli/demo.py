@@ -160,7 +160,7 @@ class _Viewer:
 
     @property
     def _scene_s(self) -> float:
-        return self._looping.played_s if self._looping else self._daemon.cameras[0].publisher.timestamp_s
+        return self._looping.played_s if self._looping else self._daemon.cameras[_CAMERA].monitor.timestamp_s
 
     def _show(self, message: MQTTMessage) -> None:
         topic = message.topic.removeprefix(f"{_BASE}/")

@@ -11,6 +11,7 @@ from pathlib import Path
 from edgekde.cli.options import stored_overrides
 from edgekde.config import CameraConfig, load_for_recording
 from edgekde.config.environment import CONFIG_VARIABLE
+from edgekde.monitor import Camera, CameraState, Outcome
 from edgekde.pictures.drawing import (
     IGNORE_AREA_COLOUR,
     MOTION_COLOUR,
@@ -20,7 +21,7 @@ from edgekde.pictures.drawing import (
     draw_outline,
 )
 from edgekde.pictures.video_writer import VideoWriter
-from edgekde.pipeline import DamagedRecordingError, Step, in_batches, steps
+from edgekde.pipeline import DamagedRecordingError, in_batches
 from edgekde.sources import Recording
 from edgekde.sources.recordings.folders import FOLDER_FPS
 from edgekde.types import Frame, Image, InputError
@@ -55,14 +56,13 @@ def run(args: argparse.Namespace) -> int:
             _check_output(args.output, source, args.overwrite)
             video = stack.enter_context(VideoWriter(args.output, recording.fps))
         frames = stack.enter_context(closing(_with_progress(recording))) if sys.stderr.isatty() else recording
-        drawn = None
         try:
-            for step in steps(frames if video else in_batches(frames, camera), camera):
-                length_s = step.frame.timestamp_s
-                if video and step.frame is not drawn:
-                    video.write(_draw(step, camera), length_s)
-                    drawn = step.frame
-                for event in step.finished:
+            for report in Camera("recording", camera).play(frames if video else in_batches(frames, camera)):
+                if report.outcome:
+                    length_s = report.timestamp_s
+                    if video:
+                        video.write(_draw(report.outcome, report.state, camera), length_s)
+                if event := report.ended:
                     if args.json:
                         print(_json_line(event), flush=True)
                     else:
@@ -117,14 +117,13 @@ def _with_progress(recording: Recording) -> Generator[Frame, None, None]:
             bar.advance(task)
 
 
-def _draw(step: Step, camera: CameraConfig) -> Image:
-    image = annotate(step.frame.picture, step.mask, step.observation)
+def _draw(outcome: Outcome, state: CameraState, camera: CameraConfig) -> Image:
+    image = annotate(outcome.frame.picture, outcome.mask, outcome.observation)
     for area in camera.ignore.values():
         draw_outline(image, area.points, IGNORE_AREA_COLOUR)
     for name, zone in camera.zones.items():
-        moving = step.event and name in step.event.current_zones
-        draw_outline(image, zone.points, MOTION_COLOUR if moving else ZONE_COLOUR)
-    if step.event:
+        draw_outline(image, zone.points, MOTION_COLOUR if name in state.zones else ZONE_COLOUR)
+    if state.motion:
         draw_label(image, "motion ON")
     return image
 
@@ -136,7 +135,7 @@ def _json_line(event: Event) -> str:
         for zone, stretches in event.by_zone.items()
     }
     shape = {"extent": event.extent, "peak_area": round(event.peak_area, 6), "size": event.size}
-    return json.dumps({**times, **shape, "zones": zones})
+    return json.dumps({**times, **shape, "zones": zones, "objects": [each._asdict() for each in event.objects]})
 
 
 def clock_time(time_s: float) -> str:

@@ -79,11 +79,12 @@ def spell(key: Key) -> str:
     return text.removeprefix(".")
 
 
-def faults_of(error: ValidationError) -> Iterator[Fault]:
+def faults_of(error: ValidationError, table: Key = ()) -> Iterator[Fault]:
+    """`table` is the place in the config of what was validated, if that was not the whole of it."""
     for detail in error.errors(include_url=False, include_input=False):
         key = tuple(part for part in detail["loc"] if part != "[key]")
         if detail["type"] == "extra_forbidden":
-            yield Fault(key, f"unknown key; {_suggest(key)}")
+            yield Fault(key, f"unknown key; {_suggest((*table, *key))}")
         else:
             message = detail["msg"].removeprefix("Value error, ")
             yield Fault(key, _MESSAGES.get(detail["type"]) or re.sub(r"^[A-Z]\w+ should", "must", message))

@@ -10,13 +10,14 @@ from pydantic import BaseModel, ValidationError
 from edgekde.config.errors import faults_of, spell
 from edgekde.config.schema import CameraConfig
 from edgekde.files import write_atomically
+from edgekde.monitor.controls import names_of
 from edgekde.types import InputError
 
 FILE_NAME = "overrides.json"
 FORMAT_VERSION = 1
-_VALUES = ("enabled", "sensitivity", "zones_only")
+_VALUES = names_of("switch", "fraction")
 # Each area is a setting of its own, so that editing one in the file does not undo the drawing of another.
-_TABLES = ("zones", "ignore")
+_TABLES = names_of("areas")
 
 
 class _Override(BaseModel):
@@ -141,7 +142,8 @@ def _with_values(config: CameraConfig, values: Mapping[Any, Any]) -> CameraConfi
     try:
         return CameraConfig.model_validate(fields)
     except ValidationError as error:
-        raise InputError("; ".join(f"{spell(fault.key)}: {fault.cause}" for fault in faults_of(error))) from None
+        faults = faults_of(error, table=("cameras", ""))
+        raise InputError("; ".join(f"{spell(fault.key)}: {fault.cause}" for fault in faults)) from None
 
 
 def _value_at(config: CameraConfig, key: tuple[str, ...]) -> Any:

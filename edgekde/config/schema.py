@@ -8,10 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from edgekde.config.web import WebSettings
-from edgekde.mqtt.publisher import PictureSettings
-from edgekde.mqtt.settings import BrokerSettings
-from edgekde.pipeline.settings import PipelineSettings
-from edgekde.sources.settings import SourceSettings
+from edgekde.monitor.settings import CameraSettings, MonitorSettings
+from edgekde.mqtt.settings import BrokerSettings, PictureSettings
 from edgekde.types.names import Name
 from edgekde.types.settings import Settings
 
@@ -20,13 +18,11 @@ MAX_CAMERAS = 64
 Key = tuple[str | int, ...]
 
 
-class CameraDefaults(PictureSettings, PipelineSettings):
+class CameraDefaults(PictureSettings, MonitorSettings):
     """The keys of a camera that [defaults] can set for all of them."""
 
-    enabled: bool = True
 
-
-class CameraConfig(CameraDefaults, SourceSettings):
+class CameraConfig(CameraDefaults, CameraSettings):
     @field_serializer("source", when_used="json")
     def _without_secrets(self, _source: str) -> str:
         return self.shown_source

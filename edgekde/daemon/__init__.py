@@ -1,4 +1,4 @@
-"""The long-running process: a thread for each camera, and one each for the broker, the outbox and commands."""
+"""The long-running process: a thread for each camera, with MQTT and the page as its listeners."""
 
 from edgekde.daemon.daemon import Daemon
 

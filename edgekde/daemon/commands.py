@@ -9,6 +9,7 @@ import time
 from paho.mqtt.client import MQTTMessage
 
 from edgekde.daemon.controls import Controls
+from edgekde.monitor.controls import REMOTE_CONTROLS
 from edgekde.mqtt.client import Link
 from edgekde.mqtt.payloads import ResultPayload
 from edgekde.types import InputError
@@ -59,8 +60,8 @@ class Commands:
         while (command := self._waiting.get()) and not self._stopping:
             camera, setting, value = command
             try:
-                if setting == "relearn":
-                    self._controls.cameras[camera].relearn()
+                if REMOTE_CONTROLS[setting].kind == "button":
+                    self._controls.press(camera, setting)
                     unsaved = None
                 else:
                     unsaved = self._controls.change(camera, {setting: value})
@@ -77,17 +78,19 @@ class Commands:
 def read_command(setting: str, payload: bytes | bytearray) -> bool | float:
     """Raises InputError, which says what is wanted and does not repeat the payload."""
     text = payload.decode(errors="replace").strip().lower() if len(payload) <= MAX_PAYLOAD_BYTES else ""
-    match setting:
-        case "enabled":
+    control = REMOTE_CONTROLS.get(setting)
+    match control and control.kind:
+        case "switch":
             if text in _SWITCH:
                 return _SWITCH[text]
             raise InputError("the payload must be ON or OFF")
-        case "sensitivity":
+        case "fraction":
             if re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)(e-[0-9]+)?", text) and float(text) <= 1:
                 return float(text)
             raise InputError("the payload must be a number from 0 to 1, such as 0.5")
-        case "relearn":
+        case "button":
             if text == "press" or _SWITCH.get(text):
                 return True
             raise InputError("the payload must be PRESS or ON")
-    raise InputError("the settings are enabled, sensitivity and relearn")
+    *others, last = REMOTE_CONTROLS
+    raise InputError(f"the settings are {', '.join(others)} and {last}")

@@ -16,8 +16,10 @@ from dataclasses import dataclass, field
 
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 
+from edgekde.monitor.states import STATES
 from edgekde.mqtt.connect import BrokerError, abandon, connect, exchange, wait_for_traffic
 from edgekde.mqtt.outbox import Outbox
+from edgekde.mqtt.payloads import as_text
 from edgekde.mqtt.settings import BrokerSettings
 from edgekde.mqtt.topics import Topics
 
@@ -27,6 +29,7 @@ _FIRST_RETRY_S, _LAST_RETRY_S = 0.25, 5.0
 _STEADY_S = 5.0
 _STALLED_S = 1.0
 _EVENTS_IN_FLIGHT = 20
+_LAST_WORDS = {state.name: as_text(state.when_gone) for state in STATES if state.when_gone is not None}
 
 Handler = Callable[[MQTTMessage], None]
 
@@ -228,7 +231,7 @@ class Link:
 
     def _clear(self, topic: str, payload: bytes | bytearray) -> None:
         # Subscribers that hold the old value may not take an empty message as a change.
-        last_word = {"motion": "OFF", "status": "offline"}.get(topic.rpartition("/")[2])
+        last_word = _LAST_WORDS.get(topic.rpartition("/")[2])
         if last_word and payload != last_word.encode():
             self._publish(topic, last_word, retain=True)
         self._publish(topic, "", retain=True)

@@ -7,16 +7,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, get_args
+from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
+from edgekde.monitor.controls import REMOTE_CONTROLS, Kind
+from edgekde.monitor.states import MOTION, STATES, State
 from edgekde.mqtt.client import Link
-from edgekde.mqtt.payloads import Status
 from edgekde.mqtt.topics import Topics
 
 Entity = dict[str, Any]
 
+_CONTROL_PLATFORMS: dict[Kind, Entity] = {
+    "switch": {"platform": "switch"},
+    "fraction": {"platform": "number", "min": 0, "max": 1, "step": 0.01, "mode": "slider"},
+    "button": {"platform": "button"},
+}
 # Each is a field of a camera's stats.
 _DIAGNOSTICS: dict[str, Entity] = {
     "fps": {"name": "Frame rate", "unit_of_measurement": "fps", "state_class": "measurement", "icon": "mdi:video"},
@@ -128,18 +134,27 @@ def _entities(device: Device, topics: Topics) -> Iterator[tuple[str, Entity]]:
     def topic(leaf: str) -> str:
         return topics.camera(device.camera, leaf)
 
-    def control(setting: str) -> Entity:
-        return {"command_topic": topic(f"{setting}/set"), "qos": 1, **of_daemon}
+    def availability(state: State) -> Entity:
+        if not state.valid_while:
+            return of_daemon
+        template = f"{{{{ 'online' if value in {list(state.valid_while)} else 'offline' }}}}"
+        of_camera = {"topic": topic("status"), "value_template": template}
+        return {"availability": [{"topic": topics.available}, of_camera], "availability_mode": "all"}
 
-    of_daemon = {"availability_topic": topics.available}
-    watching = {"topic": topic("status"), "value_template": "{{ 'online' if value == 'online' else 'offline' }}"}
-    motion = {
-        "platform": "binary_sensor",
-        "device_class": "motion",
-        "availability": [{"topic": topics.available}, watching],
-        "availability_mode": "all",
-    }
-    yield "motion", {**motion, "name": "Motion", "state_topic": topic("motion")}
+    of_daemon: Entity = {"availability_topic": topics.available}
+    diagnostic = {"platform": "sensor", "entity_category": "diagnostic"}
+    for state in STATES:
+        shown = {"name": state.label, "state_topic": topic(state.name), **availability(state)}
+        if state.options:
+            yield state.name, {**diagnostic, **shown, "device_class": "enum", "options": state.options}
+        else:
+            yield state.name, {"platform": "binary_sensor", **shown, "device_class": state.name}
+        if state.healthy:
+            flag = {"platform": "binary_sensor", "device_class": "problem", "name": f"{state.label} problem"}
+            template = f"{{{{ 'OFF' if value == '{state.healthy}' else 'ON' }}}}"
+            yield f"{state.name}_problem", {**shown, **flag, "value_template": template}
+
+    motion = {"platform": "binary_sensor", "device_class": MOTION.name, **availability(MOTION)}
     for zone in device.zones:
         state_topic = topics.zone_motion(device.camera, zone)
         yield f"zone_{_digest(zone)}", {**motion, "name": f"{zone} motion", "state_topic": state_topic}
@@ -149,19 +164,17 @@ def _entities(device: Device, topics: Topics) -> Iterator[tuple[str, Entity]]:
             image = {"platform": "image", "name": leaf.title(), "image_topic": topic(leaf), "content_type": kind}
             yield leaf, image | of_daemon
 
-    switch = {"platform": "switch", "name": "Detection", "icon": "mdi:motion-sensor"}
-    yield "enabled", {**switch, **control("enabled"), "state_topic": topic("enabled/state")}
-    slider = {"platform": "number", "name": "Sensitivity", "min": 0, "max": 1, "step": 0.01, "mode": "slider"}
-    tuning = {"entity_category": "config", "icon": "mdi:tune"}
-    yield "sensitivity", {**slider, **tuning, **control("sensitivity"), "state_topic": topic("sensitivity/state")}
-    button = {"platform": "button", "name": "Relearn background", "icon": "mdi:image-refresh"}
-    yield "relearn", {**tuning, **button, **control("relearn")}
+    for name, control in REMOTE_CONTROLS.items():
+        entity = {**_CONTROL_PLATFORMS[control.kind], "name": control.label, "icon": control.icon, **of_daemon}
+        entity |= {"command_topic": topic(f"{name}/set"), "qos": 1}
+        if control.kind != "button":
+            entity["state_topic"] = topic(f"{name}/state")
+        if control.tuning:
+            entity["entity_category"] = "config"
+        yield name, entity
 
-    sensor = {"platform": "sensor", "entity_category": "diagnostic", **of_daemon}
-    status = {"name": "Status", "device_class": "enum", "options": get_args(Status), "state_topic": topic("status")}
-    yield "status", sensor | status
     # Jinja reads a JSON string as the same text, so no name can become part of the template.
     quoted = json.dumps(device.camera, ensure_ascii=False)
     for field, entity in _DIAGNOSTICS.items():
         template = f"{{{{ value_json.cameras[{quoted}].{field} }}}}"
-        yield field, {**sensor, **entity, "state_topic": topics.stats, "value_template": template}
+        yield field, {**diagnostic, **of_daemon, **entity, "state_topic": topics.stats, "value_template": template}

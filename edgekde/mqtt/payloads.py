@@ -5,9 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
+from edgekde.monitor import EventRecord, Message, Status
 from edgekde.types.events import ChangeType, EndReason, PixelBox
 
-Status = Literal["warming_up", "online", "offline", "disabled"]
+
+def as_text(value: bool | float | str) -> str:
+    """A state or a setting, as its retained topic holds it."""
+    if isinstance(value, bool):
+        return "ON" if value else "OFF"
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def _to_the_millisecond(moment: datetime) -> str:
@@ -33,6 +39,12 @@ class Stretch(BaseModel):
     end: UtcTime = Field(description="The latest motion.")
 
 
+class MovingObject(BaseModel):
+    id: int = Field(description="The same for as long as the object is followed.")
+    box: PixelBox = Field(description="Left, top, right and bottom.")
+    direction_deg: int | None = Field(description="Clockwise from the top of the picture; null while it stands.")
+
+
 class EventPayload(Payload):
     """A message on `<camera>/events`."""
 
@@ -48,6 +60,7 @@ class EventPayload(Payload):
     duration_s: float = Field(description="From the first motion to the latest.")
     reason: EndReason | None = Field(description="Why the event ended; null until it does.")
     boxes: tuple[PixelBox, ...] = Field(description="Left, top, right and bottom of the latest motion, largest first.")
+    objects: tuple[MovingObject, ...] = Field(description="The objects of the latest motion, largest first.")
     extent: PixelBox = Field(description="The box around all of the event's motion.")
     area: float = Field(description="The latest motion, as a fraction of the picture.")
     peak_area: float
@@ -55,6 +68,35 @@ class EventPayload(Payload):
     height: int
     zones: dict[str, list[Stretch]] = Field(description="Each zone that has had motion in this event, and when.")
     current_zones: tuple[str, ...] = Field(description="The zones whose motion is ON.")
+
+    @classmethod
+    def of(cls, camera: str, record: EventRecord, message: Message, timestamp_s: float) -> "EventPayload":
+        event, utc = record.event, record.utc
+        return cls(
+            type=message.type,
+            id=record.id,
+            seq=message.seq,
+            camera=camera,
+            time=utc(timestamp_s),
+            timestamp_s=round(timestamp_s, 3),
+            start=utc(event.start),
+            announced=utc(event.announced),
+            end=utc(event.end) if message.type == "end" else None,
+            duration_s=round(event.duration_s, 3),
+            reason=message.reason,
+            boxes=event.boxes,
+            objects=tuple(MovingObject(**each._asdict()) for each in event.objects),
+            extent=event.extent,
+            area=round(event.area, 5),
+            peak_area=round(event.peak_area, 5),
+            width=event.size.width,
+            height=event.size.height,
+            zones={
+                zone: [Stretch(start=utc(motion.start), end=utc(motion.end)) for motion in stretches]
+                for zone, stretches in event.by_zone.items()
+            },
+            current_zones=event.current_zones,
+        )
 
 
 class MaskPayload(Payload):
@@ -89,7 +131,7 @@ class ResultPayload(Payload):
 class CameraStats(BaseModel):
     status: Status
     fps: float = Field(description="Frames examined each second, since the last report.")
-    latency_ms: float | None = Field(description="Mean time from taking a decoded frame to publishing its outcome.")
+    latency_ms: float | None = Field(description="Mean time from taking a decoded frame to knowing its outcome.")
     max_latency_ms: float | None
     drops: int = Field(description="Frames passed over for a newer one, since the daemon started.")
     reconnects: int

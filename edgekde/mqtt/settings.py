@@ -1,4 +1,4 @@
-"""Which broker to reach, and how to prove who is at each end."""
+"""Which broker to reach, how to prove who is at each end, and what to publish."""
 
 import re
 import ssl
@@ -17,6 +17,13 @@ PLAIN_PORT = 1883
 TLS_PORT = 8883
 _HOST_NAME = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?")
 _IPV6_ADDRESS = re.compile(r"([0-9a-fA-F]*:){2,}[0-9a-fA-F.]*(%\w+)?")
+
+
+class PictureSettings(Settings):
+    """Which pictures of a camera are published."""
+
+    mask_fps: float = Field(default=2.0, ge=0, le=60)
+    snapshots: bool = False
 
 
 class _Account(Settings):

@@ -12,7 +12,7 @@ _EDGE = 0.01
 _CUT_OFF = 0.25
 
 
-def merit(event: Event) -> float:
+def snapshot_score(event: Event) -> float:
     """Of the event's latest frame: a large subject is best, unless the picture's side or top cuts it off."""
     (left, top, right, _), (width, height) = event.boxes[0], event.size
     whole = left > _EDGE * width and right < (1 - _EDGE) * width and top > _EDGE * height

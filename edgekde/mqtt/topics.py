@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from edgekde.monitor.states import MOTION, STATES
 from edgekde.types.names import check_name
 
 MAX_PREFIX_LEVELS = 8
@@ -38,7 +39,7 @@ class Topics:
         return f"{self.base}/{name}/{leaf}"
 
     def zone_motion(self, camera: str, zone: str) -> str:
-        return self.camera(camera, f"zones/{zone}/motion")
+        return self.camera(camera, f"zones/{zone}/{MOTION.name}")
 
     def levels(self, topic: str) -> list[str]:
         """What follows the base: the camera's name, and the rest."""
@@ -47,4 +48,5 @@ class Topics:
     @property
     def camera_state_filters(self) -> list[str]:
         """Matches everything that the node retains for any camera, and no command."""
-        return [self.camera("+", leaf) for leaf in ("status", "motion", "zones/+/motion", "+/state")]
+        leaves = [*(state.name for state in STATES), "+/state"]
+        return [*(self.camera("+", leaf) for leaf in leaves), self.zone_motion("+", "+")]

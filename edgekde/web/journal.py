@@ -4,12 +4,10 @@ import math
 import threading
 import time
 from collections import OrderedDict, deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from edgekde.mqtt.payloads import EventPayload
-from edgekde.pipeline import Step
+from edgekde.monitor import EventRecord, Outcome, Report
 from edgekde.types import Box, Image, Observation, Picture
 
 MAX_EVENTS = 20
@@ -32,8 +30,20 @@ class Thumbnail:
 
 @dataclass
 class _Entry:
-    latest: EventPayload
+    record: EventRecord
+    ended: bool = False
     thumbnail: Thumbnail | None = None
+
+    def describe(self) -> dict[str, Any]:
+        event, utc = self.record.event, self.record.utc
+        return {
+            "id": self.record.id,
+            "start": utc(event.start).isoformat(timespec="milliseconds"),
+            "ended": self.ended,
+            "duration_s": event.duration_s,
+            "peak_area": event.peak_area,
+            "zones": list(event.by_zone),
+        }
 
 
 @dataclass
@@ -47,39 +57,28 @@ class _Sighting:
     last_s: float
 
 
-def set_aside(step: Step) -> Iterator[tuple[Box, str]]:
-    """What did not count as motion, and why."""
-    yield from step.observation.ignored
-    yield from ((blob.box, "outside the zones") for blob in step.outside)
-
-
 class Journal:
-    """Written by the camera's thread, and read by the server's."""
+    """Written by a listener of the camera's monitor, and read by the server's thread."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._events: OrderedDict[str, _Entry] = OrderedDict()
-        self._without_thumbnail: _Entry | None = None
         self._open: dict[str, _Sighting] = {}
         self._ignored: deque[_Sighting] = deque(maxlen=MAX_IGNORED)
         self._confirmed_s = -math.inf
 
-    def note_event(self, payload: EventPayload) -> None:
+    def note(self, report: Report) -> None:
+        record, outcome = report.record, report.outcome
         with self._lock:
-            entry = self._events.setdefault(payload.id, _Entry(payload))
-            entry.latest = payload
-            if payload.type == "new":
-                self._without_thumbnail = entry
+            if record and report.message:
+                entry = self._events.setdefault(record.id, _Entry(record))
+                entry.record, entry.ended = record, bool(report.ended)
+                if outcome and not entry.thumbnail:
+                    entry.thumbnail = Thumbnail(_thinned(outcome.frame.picture), outcome.mask, outcome.observation)
                 if len(self._events) > MAX_EVENTS:
                     self._events.popitem(last=False)
-
-    def note_step(self, step: Step) -> None:
-        if entry := self._without_thumbnail:
-            self._without_thumbnail = None
-            entry.thumbnail = Thumbnail(_thinned(step.frame.picture), step.mask.copy(), step.observation)
-        if self._open or step.observation.ignored or step.observation.blobs or step.outside:
-            with self._lock:
-                self._note_ignored(step)
+            if outcome:
+                self._note_ignored(outcome)
 
     def thumbnail(self, event_id: str) -> Thumbnail | None:
         entry = self._events.get(event_id)
@@ -88,7 +87,7 @@ class Journal:
     def events(self) -> list[dict[str, Any]]:
         """Newest first."""
         with self._lock:
-            return [entry.latest.model_dump(mode="json") for entry in reversed(self._events.values())]
+            return [entry.describe() for entry in reversed(self._events.values())]
 
     def ignored(self) -> list[dict[str, Any]]:
         """Newest first."""
@@ -98,18 +97,18 @@ class Journal:
             sightings = sorted((*self._ignored, *settled), key=lambda sighting: -sighting.at_s)
         return [{"reason": s.reason, "box": s.box, "ago_s": round(now_s - s.at_s, 1)} for s in sightings[:MAX_IGNORED]]
 
-    def _note_ignored(self, step: Step) -> None:
-        now_s = step.frame.timestamp_s
+    def _note_ignored(self, outcome: Outcome) -> None:
+        now_s = outcome.frame.timestamp_s
         for reason, sighting in list(self._open.items()):
             if now_s - sighting.last_s > _JOIN_S:
                 self._ignored.append(self._open.pop(reason))
-        if step.observation.blobs or step.outside:
+        if outcome.observation.blobs or outcome.outside:
             self._confirmed_s = now_s
             # These were the first glimpses of what is now confirmed. Older ones were something else.
             for reason in _GLIMPSES:
                 if (glimpse := self._open.pop(reason, None)) and now_s - glimpse.first_s > 2 * _JOIN_S:
                     self._ignored.append(glimpse)
-        for box, reason in set_aside(step):
+        for box, reason in outcome.set_aside():
             if reason not in _GLIMPSES or not 0 <= now_s - self._confirmed_s <= _JOIN_S:
                 sighting = self._open.setdefault(reason, _Sighting(reason, box, time.monotonic(), now_s, now_s))
                 sighting.box, sighting.last_s = max(sighting.box, box, key=_extent), now_s

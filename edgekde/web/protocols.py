@@ -1,21 +1,9 @@
 """What the page needs of a daemon."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Protocol
 
-from edgekde.config import CameraConfig
-from edgekde.mqtt.publisher import CameraPublisher
-from edgekde.pipeline import Step
-
-
-class Camera(Protocol):
-    """`config` is the one in force. `on_step` is called on the camera's own thread."""
-
-    config: CameraConfig
-    publisher: CameraPublisher
-    on_step: Callable[[Step], None] | None
-
-    def relearn(self) -> None: ...
+from edgekde.monitor import Camera
 
 
 class Controls(Protocol):
@@ -24,3 +12,5 @@ class Controls(Protocol):
 
     def change(self, name: str, changes: Mapping[str, Any]) -> str | None:
         """Raises InputError if any part is at fault. Returns why it could not be saved, if so."""
+
+    def press(self, name: str, button: str) -> None: ...

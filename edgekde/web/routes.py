@@ -2,46 +2,59 @@
 
 import asyncio
 import json
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from edgekde.monitor import Camera, Report
+from edgekde.monitor.controls import names_of
+from edgekde.monitor.states import STATES, VIEW, VIEW_PROBLEMS
 from edgekde.pictures import drawing
-from edgekde.pipeline import Step
 from edgekde.types import InputError
 from edgekde.web.guard import HEADERS, Guard
 from edgekde.web.journal import Journal
 from edgekde.web.live import LiveView
-from edgekde.web.protocols import Camera, Controls
+from edgekde.web.protocols import Controls
 
 MAX_REQUEST_BYTES = 256 * 1024
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
 class _Watched:
-    def __init__(self, name: str, camera: Camera, loop: asyncio.AbstractEventLoop) -> None:
-        self.name, self.camera = name, camera
-        self.journal, self.live = Journal(), LiveView(loop)
-        camera.publisher.on_event = self.journal.note_event
-        camera.on_step = self._take
+    """The page's listener to one camera."""
 
-    def _take(self, step: Step) -> None:
-        self.journal.note_step(step)
-        self.live.offer(step)
+    def __init__(self, camera: Camera, loop: asyncio.AbstractEventLoop) -> None:
+        self.name, self._camera = camera.name, camera
+        self.journal, self.live = Journal(), LiveView(loop, lambda: subscription.request_frame())
+        subscription = camera.monitor.listen("the web page", self._note, ignored_too=True)
+
+    def _note(self, report: Report) -> None:
+        if report.outcome:
+            self.live.offer(report.outcome)
+        self.journal.note(report)
 
     def summary(self) -> dict[str, Any]:
-        return {"name": self.name, "status": self.camera.publisher.status, "motion": self.camera.publisher.motion}
+        now = self._camera.monitor.state
+        states = {state.name: getattr(now, state.name) for state in STATES}
+        watching = now.status in VIEW.valid_while
+        return {"name": self.name, **states, "problem": VIEW_PROBLEMS.get(now.view) if watching else None}
 
     def detail(self) -> dict[str, Any]:
-        """Settings are picked one by one, since the config also holds the camera's login."""
-        config, moving = self.camera.config, self.camera.publisher.current_zones
+        """Only the controls' settings are given, since the others hold the camera's login."""
+        settings, moving = self._camera.settings, self._camera.monitor.state.zones
+        areas = {
+            table: [{"name": name, **dict(area)} for name, area in getattr(settings, table).items()]
+            for table in names_of("areas")
+        }
+        for zone in areas["zones"]:
+            zone["motion"] = zone["name"] in moving
         return {
             **self.summary(),
-            **config.model_dump(include={"enabled", "sensitivity", "zones_only", "min_area"}),
-            "zones": [{"name": name, "motion": name in moving, **dict(zone)} for name, zone in config.zones.items()],
-            "ignore": [{"name": name, **dict(area)} for name, area in config.ignore.items()],
+            **settings.model_dump(include={*names_of("switch", "fraction"), "min_area"}),
+            **areas,
             "events": self.journal.events(),
             "ignored": self.journal.ignored(),
         }
@@ -52,7 +65,7 @@ class Routes:
 
     def __init__(self, controls: Controls, node: str, loop: asyncio.AbstractEventLoop) -> None:
         self._controls, self._node = controls, node
-        self._watched = {name: _Watched(name, camera, loop) for name, camera in controls.cameras.items()}
+        self._watched = {name: _Watched(camera, loop) for name, camera in controls.cameras.items()}
         self._assets = {asset.name: asset for asset in files("edgekde.web").joinpath("static").iterdir()}
 
     def application(self, guard: Guard) -> web.Application:
@@ -74,7 +87,7 @@ class Routes:
                 web.get("/api/frame", self._frame),
                 web.get("/api/thumbnail", self._thumbnail),
                 web.post("/api/change", self._change),
-                web.post("/api/relearn", self._relearn),
+                *(web.post(f"/api/{button}", partial(self._press, button)) for button in names_of("button")),
             ]
         )
         return application
@@ -119,6 +132,6 @@ class Routes:
             raise web.HTTPBadRequest(text=str(error)) from None
         return web.json_response({"warning": unsaved})
 
-    async def _relearn(self, request: web.Request) -> web.Response:
-        self._camera(request).camera.relearn()
+    async def _press(self, button: str, request: web.Request) -> web.Response:
+        self._controls.press(self._camera(request).name, button)
         return web.json_response({})

@@ -114,9 +114,10 @@ def test_an_exception_in_the_detector_ends_the_event_and_not_the_camera(
     process, failures = Pipeline.process, [RuntimeError("once")]
 
     def fail_mid_event(self, frame):
-        if self._tracker.event and failures:
+        step = process(self, frame)
+        if step.event and not step.changes and failures:
             raise failures.pop()
-        return process(self, frame)
+        return step
 
     monkeypatch.setattr(Pipeline, "process", fail_mid_event)
     subscriber = broker.subscribe()
@@ -133,3 +134,17 @@ def test_an_exception_in_the_detector_ends_the_event_and_not_the_camera(
         running.request_stop()
         thread.join()
     assert [record.exc_info[0] for record in caplog.records if record.levelno == logging.ERROR] == [RuntimeError]
+
+
+def test_listeners_that_raise_or_stall_leave_the_sensor_true(broker, daemon, passing_video):
+    subscriber, released = broker.subscribe(), threading.Event()
+    daemon.configure(broker, {"door": {"source": passing_video, "off_delay_s": 0.5}})
+    running = Daemon(load_config(daemon.folder / "config.toml"))
+    running.cameras["door"].monitor.listen("one that raises", lambda _report: 1 / 0)
+    running.cameras["door"].monitor.listen("one that stalls", lambda _report: released.wait())
+    running.run()
+    released.set()
+    subscriber.wait_for(AVAILABLE, "offline")
+    assert subscriber.texts(MOTION) == ["OFF", "ON", "OFF"]
+    assert_whole(subscriber.events())
+    assert subscriber.events()[-1]["reason"] == "quiet"

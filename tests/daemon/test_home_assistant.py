@@ -69,7 +69,12 @@ def test_from_discovery_to_removal(broker, daemon, pacing_video, quiet_video, tm
         home.wait_for(f"{PATH} motion", "on")
         home.wait_for("Status", "online")
         home.wait_for("Reconnects", "0")
-        home.wait_until(lambda: len(home.ask()[DOOR]) == 12 and float(home.state("Frame rate")) > 0)
+        home.wait_for("View", "clear")
+        home.wait_for("View problem", "off")
+        subscriber.publish("edgekde/test/yard/view", "covered")
+        home.wait_for("View", "covered", "yard")
+        home.wait_for("View problem", "on", "yard")
+        home.wait_until(lambda: len(home.ask()[DOOR]) == 14 and float(home.state("Frame rate")) > 0)
 
         home.call("turn_off", "Detection")
         home.wait_for("Detection", "off")
@@ -90,7 +95,7 @@ def test_from_discovery_to_removal(broker, daemon, pacing_video, quiet_video, tm
         )
 
         daemon.configure(broker, {DOOR: {"source": pacing_video}}, mqtt).start()
-        home.wait_until(lambda: {name: len(device) for name, device in home.ask().items()} == {DOOR: 10})
+        home.wait_until(lambda: {name: len(device) for name, device in home.ask().items()} == {DOOR: 12})
         home.wait_for("Sensitivity", "0.61")
 
         broker.kill()

@@ -111,10 +111,11 @@ from edgekde.daemon import daemon
 from edgekde.pipeline import Pipeline
 
 def process(self, frame, process=Pipeline.process):
-    if self._tracker.event:
+    step = process(self, frame)
+    if step.event and not step.changes:
         daemon.STUCK_S = 0.5
         time.sleep(1000)
-    return process(self, frame)
+    return step
 
 Pipeline.process = process
 sys.exit(main())

@@ -2,11 +2,14 @@ import json
 
 import pytest
 
+from edgekde.config import CameraConfig
+from edgekde.monitor import CameraState
 from edgekde.mqtt.client import Link
 from edgekde.mqtt.discovery import Device, Discovery
-from edgekde.mqtt.publisher import CameraPublisher, PictureSettings
+from edgekde.mqtt.publisher import CameraPublisher
 from edgekde.mqtt.settings import BrokerSettings
 from edgekde.mqtt.topics import Topics
+from tests.support.areas import rectangle
 
 CONFIGS = "homeassistant/device/+/config"
 
@@ -22,7 +25,8 @@ def run(broker, outbox):
         links[:] = [link := Link(BrokerSettings(host="127.0.0.1", port=broker.port), Topics(f"edgekde/{node}"), outbox)]
         discovery = Discovery(link, "homeassistant", enabled)
         for name, zones in cameras.items():
-            CameraPublisher(name, PictureSettings(), link).show_settings(True, 0.5, zones)
+            config = CameraConfig(source="0", zones={zone: rectangle() for zone in zones})
+            CameraPublisher(name, config, link, CameraState("online")).show_settings(config)
             discovery.announce(Device(name, zones, masks=True, snapshots=False))
         subscriber = broker.subscribe()
         subscriber.catch_up()
@@ -47,7 +51,7 @@ def names(config):
 def test_a_camera_is_one_device_whose_topics_are_those_published(broker, run):
     _, subscriber = run({"door": ("path",)})
     config = subscriber.wait_for(CONFIGS).json
-    diagnostics = ["Status", "Frame rate", "Latency", "Dropped frames", "Reconnects"]
+    diagnostics = ["Status", "View", "View problem", "Frame rate", "Latency", "Dropped frames", "Reconnects"]
     controls = ["Detection", "Sensitivity", "Relearn background"]
     assert names(config) == sorted(["Motion", "path motion", "Mask", *controls, *diagnostics])
     state_topics = {entity["state_topic"] for entity in config["components"].values() if "state_topic" in entity}

@@ -75,13 +75,14 @@ def test_retrying_is_progress_but_a_stopped_process_is_unhealthy(stopped_broker,
     assert ask() == (1, "unhealthy: no daemon is running\n")
 
 
-def test_the_health_check_loads_no_library():
+def test_the_health_check_loads_no_library_but_the_loader():
     program = """
 import os, sys
 before = set(sys.modules)
 from edgekde.cli import main
 assert main(["health", "--pid", str(os.getpid())]) == 1
-assert {name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names == {"edgekde"}
+loaded = {name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names
+assert loaded == {"edgekde", "lazy_loader"}, loaded
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -95,8 +95,9 @@ class Broker:
         return {message.topic: message.text for message in late.messages if message.retained}
 
     def sensors(self):
-        """What is retained, but for settings and discovery."""
-        return {topic: text for topic, text in self.retained().items() if not topic.endswith(("/state", "/config"))}
+        """What is retained, but for views, settings and discovery."""
+        others = ("/view", "/state", "/config")
+        return {topic: text for topic, text in self.retained().items() if not topic.endswith(others)}
 
     def __enter__(self):
         return self

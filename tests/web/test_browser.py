@@ -1,6 +1,7 @@
 """The page in headless Chromium, on a real daemon and broker."""
 
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -139,3 +140,31 @@ def test_another_site_can_neither_read_nor_drive_it(browser, broker, daemon, sta
     assert page.frames[1].locator("#stage").count() == 0
     expect(opened(browser, url).get_by_role("switch", name="Detection")).to_be_checked()
     assert not list(daemon.state_dir.rglob("overrides*"))
+
+
+def test_a_view_that_is_not_clear_is_a_lasting_warning(browser, broker, daemon, start_page, quiet_video):
+    # The detector's own tests show when a lens counts as covered. Here, a file's presence says so.
+    program = f"""
+import dataclasses, os, sys
+from edgekde.cli import main
+from edgekde.pipeline import Pipeline
+
+def process(self, frame, process=Pipeline.process):
+    covered = os.path.exists({str(cover := daemon.folder / "cover")!r})
+    return dataclasses.replace(process(self, frame), view="covered" if covered else "clear")
+
+Pipeline.process = process
+sys.exit(main())
+"""
+    subscriber = broker.subscribe()
+    daemon.configure(broker, {"door": {"source": quiet_video}})
+    page = opened(browser, start_page(command=(sys.executable, "-c", program)))
+    expect(page.locator("#warnings")).to_be_hidden()
+    cover.touch()
+    expect(page.locator("#warnings")).to_have_text("The lens seems to be covered.")
+    expect(page.locator("#state")).to_have_text("View covered")
+    cover.unlink()
+    expect(page.locator("#warnings")).to_be_hidden()
+    subscriber.wait_until(lambda: subscriber.texts(f"{DOOR}/view") == ["clear", "covered", "clear"])
+    assert "WARNING door: the view is covered" in daemon.log
+    assert page.faults == []

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from edgekde.pipeline import Step
-from edgekde.types import Blob, Box, Detection, Frame, Ignored, Observation, Picture, Size
+from edgekde.monitor import CameraState, Outcome, Report
+from edgekde.types import Blob, Box, Frame, Ignored, Observation, Picture, Size
 from edgekde.web.journal import MAX_IGNORED, Journal
 
 BOX, IMAGE = Box(0.1, 0.1, 0.2, 0.2), np.zeros((8, 8), np.uint8)
@@ -32,5 +32,6 @@ def test_what_was_ignored_is_listed_once_and_a_visitor_not_at_all(story, reasons
     journal = Journal()
     for number, letter in enumerate(story):
         frame, (observation, outside) = Frame(Picture(IMAGE), number * 0.4, Size(8, 8)), SEEN[letter]
-        journal.note_step(Step(frame, Detection(IMAGE, IMAGE, IMAGE), observation, None, (), outside))
+        outcome = Outcome(frame, IMAGE, observation, outside)
+        journal.note(Report(CameraState("online"), frame.timestamp_s, outcome=outcome))
     assert [entry["reason"] for entry in journal.ignored()] == reasons

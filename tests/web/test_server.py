@@ -78,7 +78,7 @@ def test_a_password_guards_everything_and_cannot_be_guessed_at_speed(broker, dae
     assert {ask(url, path)[0] for path in ("/", "/page.js", "/api/state", "/api/frame")} == {401}
     assert ask(url, "/api/relearn", "{}", Authorization="Basic é")[0] == 401
     assert ask(url, "/", Authorization=login(MARKER))[0] == 200
-    assert ask(url, "/", Authorization=f"Basic {MARKER * 1000}")[0] == 400
+    assert ask(url, "/", Authorization=f"Basic {MARKER * 12_000}")[0] == 400
     assert {ask(url, "/", Authorization=login(f"{MARKER}{n}"))[0] for n in range(MAX_WRONG_PASSWORDS)} == {401}
     assert ask(url, "/", Authorization=login(MARKER))[0] == 429
     daemon.stop()

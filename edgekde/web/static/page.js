@@ -18,6 +18,8 @@ const REASONS = {
   "too brief": ["Too brief", "Gone before it could be confirmed"],
   "outside the zones": ["Outside the zones", "Only motion in zones counts"],
 };
+// Each is named after the camera's key that it sets.
+const SWITCHES = document.querySelectorAll("input[role=switch]");
 
 let chosen = new URLSearchParams(location.search).get("camera") ?? "";
 let camera = null;
@@ -37,6 +39,11 @@ function notice(text) {
   Object.assign(byId("notice"), { hidden: false, textContent: text });
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => (byId("notice").hidden = true), NOTICE_MS);
+}
+
+// Unlike a notice, a warning stays for as long as its cause does.
+function showWarnings(warnings) {
+  showAll(byId("warnings"), warnings, (text) => element("li", {}, `${text[0].toUpperCase()}${text.slice(1)}.`));
 }
 
 function drawCurtain(text) {
@@ -86,17 +93,17 @@ function showState(state) {
   document.title = `${camera.name} · edgekde`;
   byId("node").textContent = state.node;
   const tabs = state.cameras.map((each) => ({ ...each, current: each.name === chosen }));
-  showAll(byId("cameras"), tabs, ({ name, status, motion, current }) => {
-    const dot = element("span", { className: `dot ${motion ? "moving" : status}` });
+  showAll(byId("cameras"), tabs, ({ name, status, motion, problem, current }) => {
+    const dot = element("span", { className: `dot ${motion ? "moving" : problem ? "offline" : status}` });
     return element("button", { ariaCurrent: String(current), onclick: () => choose(name) }, dot, name);
   });
-  const word = camera.motion ? "Motion" : STATUSES[camera.status];
+  const word = camera.motion ? "Motion" : camera.problem ? `View ${camera.view}` : STATUSES[camera.status];
   if (byId("state").textContent !== word) byId("state").textContent = word;
   byId("state").className = camera.motion ? "moving" : "";
   drawCurtain(CURTAINS[camera.status]);
+  showWarnings(camera.problem ? [camera.problem] : []);
   if (!saving && !sliderTimer) {
-    byId("enabled").checked = camera.enabled;
-    byId("zones-only").checked = camera.zones_only;
+    for (const input of SWITCHES) input.checked = camera[input.name];
     byId("sensitivity").value = camera.sensitivity;
     byId("sensitivity-value").value = camera.sensitivity.toFixed(2);
   }
@@ -150,11 +157,11 @@ function showEvents() {
   for (const id of thumbnails.keys()) {
     if (!camera.events.some((event) => event.id === id)) thumbnails.delete(id);
   }
-  showAll(byId("events"), camera.events, ({ id, start, end, duration_s, peak_area, zones }) => {
+  showAll(byId("events"), camera.events, ({ id, start, ended, duration_s, peak_area, zones }) => {
     const today = new Date(start).toDateString() === new Date().toDateString();
     const when = element("strong", {}, today ? clock(start) : new Date(start).toLocaleString());
-    const howLong = end ? faint(length(duration_s)) : element("span", { className: "live" }, "Now");
-    const names = Object.keys(zones).join(", ");
+    const howLong = ended ? faint(length(duration_s)) : element("span", { className: "live" }, "Now");
+    const names = zones.join(", ");
     const what = `${(100 * peak_area).toFixed(1)}% of the picture${names && `, in ${names}`}`;
     return element("li", {}, thumbnail(id), element("div", { className: "row" }, when, howLong), faint(what));
   });
@@ -198,8 +205,7 @@ async function showFrame() {
 editor.setUp({ save: change, taken: (table) => camera[table].map(({ name }) => name), toggled: showAreas });
 byId("add-zone").onclick = () => editor.edit("zones", null, camera.min_area);
 byId("add-ignore").onclick = () => editor.edit("ignore", null, camera.min_area);
-byId("enabled").onchange = ({ target }) => changeOrSay({ enabled: target.checked });
-byId("zones-only").onchange = ({ target }) => changeOrSay({ zones_only: target.checked });
+for (const input of SWITCHES) input.onchange = () => changeOrSay({ [input.name]: input.checked });
 byId("relearn").onclick = () => ask("relearn", { camera: chosen }, {}).catch((error) => notice(error.message));
 byId("sensitivity").oninput = ({ target }) => {
   byId("sensitivity-value").value = target.valueAsNumber.toFixed(2);

@@ -1,0 +1,128 @@
+"""All that the daemon does over MQTT. The cameras and the page know nothing of it."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from edgekde.config import CameraConfig
+from edgekde.daemon.commands import Commands
+from edgekde.daemon.controls import Controls
+from edgekde.daemon.identity import Node
+from edgekde.monitor import Camera, Subscription
+from edgekde.monitor.camera import Tally
+from edgekde.mqtt.client import Link
+from edgekde.mqtt.discovery import Device, Discovery
+from edgekde.mqtt.outbox import Outbox
+from edgekde.mqtt.payloads import CameraStats, StatsPayload
+from edgekde.mqtt.publisher import CameraPublisher
+from edgekde.mqtt.settings import BrokerSettings
+from edgekde.mqtt.topics import Topics
+
+log = logging.getLogger(__name__)
+
+_SAVE_PAUSE_S = 0.2
+# From the start of a stop: for the cameras' last reports, for the broker to take them, and else for the disk.
+_REPORTS_DEADLINE_S, _BROKER_DEADLINE_S, _DISK_DEADLINE_S = 0.8, 1.3, 2.0
+
+
+class MqttOutput:
+    """Listens to every camera of `controls`, and takes commands for them."""
+
+    def __init__(self, settings: BrokerSettings, node: Node, controls: Controls) -> None:
+        self._settings, self._node, self._cameras = settings, node, controls.cameras
+        self._started_s = self._stats_at_s = time.monotonic()
+        self._outbox = Outbox(node.folder / "outbox.sqlite", settings.outbox_limit)
+        self._link = Link(settings, Topics(f"{settings.topic_prefix}/{node.name}"), self._outbox)
+        self._discovery = Discovery(self._link, settings.discovery_prefix, settings.discovery)
+        self._commands = Commands(controls, self._link)
+        self._publishers: dict[str, CameraPublisher] = {}
+        self._subscriptions: list[Subscription] = []
+        self._link_closed = threading.Event()
+        self._saver = threading.Thread(target=self._keep_outbox_saved, name="outbox", daemon=True)
+        controls.observe(self._show_config)
+
+    @property
+    def stalled_s(self) -> float:
+        """Retrying the broker counts as progress."""
+        return max([time.monotonic() - self._link.progress_at_s, *(each.stalled_s for each in self._subscriptions)])
+
+    @property
+    def threads_remain(self) -> bool:
+        return self._saver.is_alive() or not all(subscription.join(0) for subscription in self._subscriptions)
+
+    def start(self) -> None:
+        log.info("publishing under %s/", self._link.topics.base)
+        self._subscriptions = [
+            self._cameras[name].monitor.listen("the MQTT publisher", publisher.publish)
+            for name, publisher in self._publishers.items()
+        ]
+        self._link.start()
+        self._saver.start()
+        self._commands.thread.start()
+
+    def send_stats_if_due(self) -> None:
+        if time.monotonic() - self._stats_at_s < self._settings.stats_interval_s:
+            return
+        self._stats_at_s = time.monotonic()
+        stats = StatsPayload(
+            uptime_s=round(time.monotonic() - self._started_s),
+            memory_mb=_memory_mb(),
+            events_waiting=len(self._outbox),
+            events_lost=self._outbox.lost,
+            masks_dropped=sum(publisher.masks_dropped for publisher in self._publishers.values()),
+            cameras={name: _take_stats(camera) for name, camera in self._cameras.items()},
+        )
+        self._link.offer(self._link.topics.stats, stats.model_dump_json())
+
+    def stop(self, began_s: float) -> None:
+        """Call it once the cameras have been stopped. It returns within 2 s of `began_s`."""
+        self._commands.stop()
+        for subscription in self._subscriptions:
+            subscription.join(began_s + _REPORTS_DEADLINE_S - time.monotonic())
+        self._link.close(began_s + _BROKER_DEADLINE_S - time.monotonic())
+        self._link_closed.set()
+        for thread in (self._saver, self._commands.thread):
+            thread.join(began_s + _DISK_DEADLINE_S - time.monotonic())
+        if waiting := len(self._outbox):
+            if self._saver.is_alive():
+                log.error("the disk does not answer, so %d event messages may be lost", waiting)
+            elif self._outbox.is_saved:
+                log.warning("%d event messages wait in %s for the next start", waiting, str(self._node.folder))
+
+    def _show_config(self, name: str, config: CameraConfig) -> None:
+        if name not in self._publishers:
+            self._publishers[name] = CameraPublisher(name, config, self._link, self._cameras[name].monitor.state)
+        self._publishers[name].show_settings(config)
+        self._discovery.announce(Device(name, tuple(config.zones), config.mask_fps > 0, config.snapshots))
+
+    def _keep_outbox_saved(self) -> None:
+        while not self._link_closed.is_set():
+            self._outbox.save()
+            # Python 3.10 would time a wait for the event by the wall clock, and a board's clock gets stepped.
+            time.sleep(_SAVE_PAUSE_S / 2 if self._outbox else _SAVE_PAUSE_S)
+        self._outbox.save(stopping=True)
+
+
+def _take_stats(camera: Camera) -> CameraStats:
+    tally, camera.tally = camera.tally, Tally()
+    return CameraStats(
+        status=camera.monitor.state.status,
+        fps=round(tally.frames / (camera.tally.since_s - tally.since_s), 1),
+        latency_ms=round(1000 * tally.busy_s / tally.frames, 1) if tally.frames else None,
+        max_latency_ms=round(1000 * tally.longest_s, 1) if tally.frames else None,
+        drops=camera.drops,
+        reconnects=camera.reconnects,
+        events=camera.monitor.events,
+    )
+
+
+def _memory_mb() -> float | None:
+    import psutil
+
+    # A hardened service may see too little of /proc, and a decoder may end while it is being read.
+    with suppress(psutil.Error, OSError):
+        daemon = psutil.Process()
+        total_bytes: int = sum(process.memory_full_info().pss for process in (daemon, *daemon.children(True)))
+        return round(total_bytes / 1e6, 1)
+    return None
