@@ -1,26 +1,7 @@
 """Frames from files, folders and cameras."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from edgekde.sources.capture import Capture, Ended, Offline
-    from edgekde.sources.recordings.recording import Recording
-    from edgekde.sources.settings import SourceSettings
-
-__all__ = ["Capture", "Ended", "Offline", "Recording", "SourceSettings"]
-
-_MODULES = {
-    "Capture": "capture",
-    "Ended": "capture",
-    "Offline": "capture",
-    "Recording": "recordings.recording",
-    "SourceSettings": "settings",
-}
-
-
-def __getattr__(name: str) -> Any:
-    """Load on first use, so that the daemon never pays for PyAV, nor a capture process for pydantic."""
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+# The names are listed in __init__.pyi. Each loads on first use, so that the daemon never loads PyAV for a camera,
+# and a worker process never loads pydantic.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,8 +11,8 @@ from edgekde.types import InputError
 Kind = Literal["file", "usb", "rtsp", "http", "rpicam", "jetson"]
 
 MAX_SOURCE_LENGTH = 2000
-# FFmpeg's RTSP client silently cuts `user:password` to this length.
-_MAX_RTSP_LOGIN = 127
+# FFmpeg silently cuts `user:password` to these lengths.
+_MAX_LOGIN = {"rtsp": 127, "http": 1023}
 
 _SCHEMES: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "https": "http"}
 _HOST = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?(?=[/?]|$)")
@@ -102,7 +102,7 @@ def login_urls(address: Address, username: str | None, password: str | None) -> 
     Only the camera knows whether `%40` in a password is an escaped @ or those three characters, and whether a
     space at its end is stray. The likelier reading comes first: escaped inside a URL, literal in a setting of its own.
     """
-    if username is None and address.username is None:
+    if address.kind not in _MAX_LOGIN or (username is None and address.username is None):
         return [address.target]
 
     def readings(own: str | None, in_url: str | None) -> tuple[str, ...]:
@@ -115,7 +115,8 @@ def login_urls(address: Address, username: str | None, password: str | None) -> 
 
     name = escape(readings(username, address.username)[0].strip())
     logins = dict.fromkeys(f"{name}:{escape(word)}" for word in readings(password, address.password))
-    fitting = [login for login in logins if address.kind != "rtsp" or len(login) <= _MAX_RTSP_LOGIN]
+    most = _MAX_LOGIN[address.kind]
+    fitting = [login for login in logins if len(login) <= most]
     if not fitting:
-        raise InputError(f"the user name and password are too long for RTSP: {_MAX_RTSP_LOGIN} characters, escaped")
+        raise InputError(f"the user name and password are too long: {address.kind.upper()} takes {most} characters")
     return [address.target.replace("://", f"://{login}@", 1) for login in fitting]

@@ -7,7 +7,7 @@ import av
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from edgekde.types import MAX_SIDE, Image, InputError, Picture, Size, check_size
+from edgekde.types import MAX_SIDE, Image, InputError, Picture, check_size
 
 # Keeps a forged header from claiming gigabytes. The margin covers FFmpeg's row alignment.
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}
@@ -18,20 +18,24 @@ _PLANAR = frozenset(f"yuv{j}{layout}p" for j in ("", "j", "a") for layout in (42
 
 
 class Decoder:
-    """Gives whole pictures only. Damage spreads as a grey smear until the next key frame, so all that is withheld."""
+    """Gives whole pictures only. Damage spreads as a grey smear until the next key frame, so all that is withheld.
 
-    def __init__(self, stream: av.VideoStream, most_threads: int) -> None:
-        self._codec = stream.codec_context
-        if self._codec is None:
+    `halvings` says how many times to halve the size of each picture, which only JPEG's decoder can do.
+    """
+
+    def __init__(self, codec: av.VideoCodecContext | None, most_threads: int, halvings: int = 0) -> None:
+        if codec is None:
             raise InputError("its video codec is not one that FFmpeg can decode")
+        self._codec = codec
         if self._codec.width and self._codec.height:
             check_size(self._codec.width, self._codec.height)
         # JPEG's decoder fills a torn picture with grey unless told to fail. Others mark the frame, and would fail on
         # the harmless oddities of real cameras and trimmed files.
         strictness = "explode" if self._codec.name == "mjpeg" else "crccheck"
-        self._codec.options = {**DECODER_LIMITS, "err_detect": strictness}
+        self._codec.options = {**DECODER_LIMITS, "err_detect": strictness, "lowres": str(halvings)}
         self._codec.thread_type = "AUTO"
         self._codec.thread_count = most_threads if self._codec.width * self._codec.height > _ONE_THREAD_PIXELS else 1
+        self._is_hevc = codec.name == "hevc"
         self._started = False
         self._first_pts: int | None = None
         self._frames_owed = 0
@@ -58,7 +62,7 @@ class Decoder:
             return
         self._frames_owed -= len(frames)
         # H.265's decoder passes over a packet that it cannot parse. Others may rightly take two packets for a frame.
-        if packet is None and self._frames_owed > 0 and self._codec.name == "hevc":
+        if packet is None and self._frames_owed > 0 and self._is_hevc:
             self.faults += 1
         for frame in frames:
             if frame.is_corrupt:
@@ -73,31 +77,30 @@ class Decoder:
 
 
 class Converter:
-    """Makes Pictures of decoded frames. 8-bit planar YUV and grey, at their own size, are not copied."""
+    """Makes Pictures of decoded frames. 8-bit planar YUV and grey are not copied."""
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
 
-    def picture(self, frame: av.VideoFrame, size: Size | None = None) -> Picture:
-        planes, full_range = self.planes(frame, size)
+    def picture(self, frame: av.VideoFrame) -> Picture:
+        planes, full_range = self.planes(frame)
         luma, *chroma = map(_view, planes)
         return Picture(luma, (chroma[0], chroma[1]) if chroma else None, full_range)
 
-    def planes(self, frame: av.VideoFrame, size: Size | None = None) -> tuple[Sequence[VideoPlane], bool]:
-        """Luma and any chroma, and whether their range is full. With `size`, they are scaled to it, in 4:2:0."""
+    def planes(self, frame: av.VideoFrame) -> tuple[Sequence[VideoPlane], bool]:
+        """Luma and any chroma, and whether their range is full."""
         check_size(frame.width, frame.height)
         layout = frame.format
+        full_range = frame.color_range == ColorRange.JPEG or layout.name.startswith("yuvj")
+        if layout.name in _PLANAR:
+            return frame.planes[:3], full_range
         rgb = layout.is_rgb or layout.has_palette
         grey = not rgb and len(layout.components) < 3
-        if grey:
-            full_range = frame.color_range != ColorRange.MPEG
-        else:
-            full_range = rgb or frame.color_range == ColorRange.JPEG or layout.name.startswith("yuvj")
-        if size or not (layout.name in _PLANAR or layout.name == "gray"):
+        full_range = frame.color_range != ColorRange.MPEG if grey else rgb or full_range
+        if layout.name != "gray":
             levels = ColorRange.JPEG if full_range else ColorRange.MPEG
             frame = self._reformatter.reformat(
                 frame,
-                *(size or (frame.width, frame.height)),
                 format="gray" if grey else "yuv420p",
                 interpolation="AREA",
                 src_color_range=levels,
@@ -109,7 +112,7 @@ class Converter:
 
 
 def _view(plane: VideoPlane) -> Image:
-    # NumPy would be a quarter of a camera's memory, and most cameras never come this way.
+    # NumPy would be a quarter of a live camera's memory, and only recordings come this way.
     import numpy as np
 
     step = plane.line_size

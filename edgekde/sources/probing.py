@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgekde.sources.capture import Capture, Ended, Offline
+from edgekde.sources.errors import CaptureError
 from edgekde.sources.live import usb
 from edgekde.sources.settings import SourceSettings
-from edgekde.sources.worker.wire import CaptureError
 from edgekde.types import Frame, InputError, Size
 
 _SAMPLE_S = 1.5

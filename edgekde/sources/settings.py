@@ -4,29 +4,32 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from edgekde.files import read_password_file
+from edgekde.passwords import PasswordSettings
 from edgekde.sources.address import Address, login_urls, parse_source
 from edgekde.sources.geometry import Flip, Geometry
 from edgekde.types import InputError, Size, check_size
-from edgekde.types.settings import Settings
 
-_MAX_PASSWORD_LENGTH = 256
+_MAX_CAMERA_OPTIONS = 32
+# These decide where the frames go and what form they have, which edgekde must know in order to read them.
+_RESERVED_CAMERA_OPTIONS = {
+    "rpicam": {"camera", "codec", "config", "frames", "framerate", "height", "output", "timeout", "width"},
+    "jetson": {"num-buffers", "sensor-id"},
+}
 
 
-class SourceSettings(Settings):
+class SourceSettings(PasswordSettings):
     """`source` may hold a password: show `shown_source` instead."""
 
     source: str = Field(repr=False)
     username: str | None = Field(default=None, max_length=128)
-    password: SecretStr | None = Field(default=None, max_length=_MAX_PASSWORD_LENGTH)
-    password_file: Path | None = None
     fps: float = Field(default=10, ge=1, le=120)
     rotate: Literal[0, 90, 180, 270] = 0
     flip: Flip = "none"
     crop: tuple[float, float, float, float] | None = None
     resolution: Size | None = None
+    camera_options: dict[str, str | bool] = Field(default_factory=dict, max_length=_MAX_CAMERA_OPTIONS)
     timeout_s: float = Field(default=5, ge=1, le=120)
     tls_verify: bool = True
     ca_file: Path | None = None
@@ -66,13 +69,31 @@ class SourceSettings(Settings):
             raise InputError('must be a width and a height, such as "1280x720"')
         return check_size(int(sides[1]), int(sides[2]))
 
+    @field_validator("camera_options", mode="before")
+    @classmethod
+    def _read_camera_options(cls, options: Any, info: ValidationInfo) -> Any:
+        if not (options and isinstance(options, dict) and "source" in info.data):
+            return options
+        reserved = _RESERVED_CAMERA_OPTIONS.get(parse_source(info.data["source"]).kind)
+        if reserved is None:
+            raise InputError('is for the sources "rpicam" and "jetson"; set up other cameras with their own tools')
+        read = {}
+        for key, value in options.items():
+            name = str(key).strip().lower().lstrip("-").replace("_", "-")
+            if not re.fullmatch(r"[a-z][a-z0-9-]{1,63}", name):
+                raise InputError(f"{key!r} is not the long name of an option, such as shutter")
+            if name in reserved:
+                raise InputError(f"{name} cannot be set here; use the keys source, resolution and fps")
+            # GStreamer would read ! as the start of another element, and a quote as the end of the value.
+            if not isinstance(value, str | int | float) or not re.fullmatch(r'[^!"\x00-\x1f]{1,500}', str(value)):
+                raise InputError(f"{name} must be true, false, a number, or a line of text with no ! or quote in it")
+            read[name] = value if isinstance(value, bool) else str(value)
+        return read
+
     @model_validator(mode="after")
     def _check_login(self) -> "SourceSettings":
-        if self.password is not None and self.password_file is not None:
-            raise InputError("give password or password_file, not both")
-        has_password = self.password is not None or self.password_file is not None
         address = self.address
-        if has_password and address.kind in ("rtsp", "http") and self.username is None and address.username is None:
+        if self.has_password and address.kind in ("rtsp", "http") and (self.username, address.username) == (None, None):
             raise InputError("a password needs a username")
         return self
 
@@ -96,7 +117,4 @@ class SourceSettings(Settings):
 
     def secret_urls(self) -> list[str]:
         """A network camera's URL with its login, in each reading. Reads `password_file`, and may raise InputError."""
-        password = self.password.get_secret_value() if self.password is not None else None
-        if self.password_file is not None:
-            password = read_password_file(self.password_file)
-        return login_urls(self.address, self.username, password)
+        return login_urls(self.address, self.username, self.read_password())

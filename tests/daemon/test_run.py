@@ -124,21 +124,22 @@ def test_secrets_work_over_tls_and_show_nowhere(stopped_broker, daemon, quiet_vi
 
 def test_no_decoder_starts_while_opencv_has_the_import_path_bent(broker, daemon, quiet_video):
     program = """
-import sys, time
+import sys, threading, time
 from edgekde.cli import main
-from edgekde.sources.worker import wire
+from edgekde.sources.worker import messages
 
 def dawdle(event, arguments):
     if event == "import" and any(folder.endswith("cv2") for folder in sys.path):
         time.sleep(0.5)
 
-def send_job(*arguments, send_job=wire.send_job):
+def send(*arguments, send=messages.send):
+    threading.Thread(target=__import__, args=["cv2"]).start()  # as another camera would
     while not hasattr(sys.modules.get("cv2"), "resize") and not any(folder.endswith("cv2") for folder in sys.path):
         time.sleep(0.01)
-    send_job(*arguments)
+    send(*arguments)
 
 sys.addaudithook(dawdle)
-wire.send_job = send_job
+messages.send = send
 sys.exit(main())
 """
     with RtspServer(quiet_video) as camera:

@@ -1,8 +1,11 @@
 """USB, Pi and Jetson cameras, against stand-ins."""
 
+import ctypes
 import errno
 import fcntl
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +13,13 @@ import pytest
 
 from edgekde.pictures.drawing import to_bgr
 from edgekde.sources import Capture, Offline, SourceSettings
+from edgekde.sources.errors import CaptureError
 from edgekde.sources.live import usb
+from edgekde.sources.live.sensor_modes import pi_modes, widest_mode
 from edgekde.sources.probing import Finding, find_cameras
-from edgekde.sources.worker.wire import CaptureError
 from edgekde.types import Frame, Size
 from tests.support.cameras import BoardCamera, UsbCamera, wait_for
-from tests.support.cameras_stand_ins import v4l2_ioctl
+from tests.support.cameras_stand_ins import PI_SENSORS, v4l2_ioctl
 from tests.support.videos import CARD_COLOURS, card, corners
 
 
@@ -86,3 +90,127 @@ def test_cameras_are_listed_under_stable_names_without_their_metadata_nodes(tmp_
     assert find_cameras(tmp_path) == [*webcams, Finding("rpicam:0", "Raspberry Pi camera, imx708")]
     (tmp_path / "rpicam-vid").unlink()
     assert "install rpicam-apps" in find_cameras(tmp_path)[2].description
+
+
+@pytest.mark.parametrize(
+    ("kind", "sensor", "size"),
+    [
+        ("rpicam", "imx219", Size(640, 480)),
+        ("rpicam", "imx708", Size(640, 360)),
+        ("rpicam", "imx477", Size(640, 480)),
+        ("jetson", "imx219", Size(640, 480)),
+        ("jetson", "imx477", Size(640, 360)),
+    ],
+)
+def test_the_sensors_whole_view_is_shown(kind, sensor, size, tmp_path, monkeypatch):
+    framed = np.pad(np.zeros((192, 192, 3), np.uint8), ((4, 4), (4, 4), (0, 0)), constant_values=255)
+    with (
+        BoardCamera(kind, framed, tmp_path, monkeypatch, sensor=sensor),
+        Capture(SourceSettings(source=kind)) as capture,
+    ):
+        frame = wait_for(capture, Frame)
+    luma = frame.picture.luma
+    assert frame.source_size == size
+    assert min(edge.min() for edge in (luma[0], luma[-1], luma[:, 0], luma[:, -1])) > 200
+
+
+@pytest.mark.parametrize(
+    ("sensor", "width", "fps", "name"),
+    [
+        ("imx219", 640, 10, "1640:1232:10"),
+        ("imx219", 640, 60, "1640:1232:8"),
+        ("imx219", 1920, 10, "3280:2464:10"),
+        ("imx219", 1920, 30, "1640:1232:10"),
+        ("imx708", 640, 10, "2304:1296:10"),
+        ("imx708", 640, 100, "1536:864:10"),
+        ("imx477", 640, 10, "2028:1520:12"),
+    ],
+)
+def test_the_mode_is_the_widest_that_is_fast_enough(sensor, width, fps, name):
+    listing = f"0 : {PI_SENSORS['imx708']}\n\n1 : {PI_SENSORS[sensor]}\n\n2 : {PI_SENSORS['imx477']}"
+    assert widest_mode(pi_modes(listing, 1), width, fps).name == name
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "present", "absent"),
+    [
+        ("rpicam", {}, ["--lens-position=default"], []),
+        (
+            "rpicam",
+            {"shutter": 20000, "ev": -0.5, "Lens_Position": 2, "hflip": True, "tuning-file": "/a b.json"},
+            ["--shutter=20000", "--ev=-0.5", "--lens-position=2", "--hflip", "--tuning-file=/a b.json"],
+            ["--lens-position=default"],
+        ),
+        ("rpicam", {"autofocus-mode": "continuous"}, ["--autofocus-mode=continuous"], ["--lens-position=default"]),
+        ("rpicam", {"mode": "1536:864"}, ["--mode=1536:864"], ["--mode=2304:1296:10"]),
+        ("jetson", {"gainrange": "1 8", "aelock": True}, ["gainrange=1 8", "aelock=true", "sensor-mode=1"], []),
+    ],
+)
+def test_the_focus_is_held_still_and_options_reach_the_program(kind, options, present, absent, tmp_path, monkeypatch):
+    settings = SourceSettings(source=kind, camera_options=options)
+    with BoardCamera(kind, card(), tmp_path, monkeypatch) as camera, Capture(settings) as capture:
+        wait_for(capture, Frame)
+        assert set(present) <= set(camera.arguments)
+        assert not set(absent) & set(camera.arguments)
+
+
+def test_a_jetsons_camera_gets_time_to_start_and_to_stop(tmp_path, monkeypatch):
+    program = tmp_path / "gst-launch-1.0"
+    program.write_text(
+        f"""#!{sys.executable}
+import os, pathlib, re, sys, time
+if pipe := re.search(r"fd=([0-9]+)", str(sys.argv)):
+    try:
+        time.sleep(6)
+        while True:
+            os.write(int(pipe[1]), bytes(640 * 480 * 3 // 2))
+            time.sleep(0.1)
+    except KeyboardInterrupt:
+        time.sleep(2)
+        pathlib.Path(sys.argv[0]).with_name("released").touch()
+"""
+    )
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with Capture(SourceSettings(source="jetson", timeout_s=1)) as capture:
+        wait_for(capture, Frame)
+    assert (tmp_path / "released").exists()
+
+
+def test_our_view_of_v4l2_matches_the_kernels_header(tmp_path, monkeypatch):
+    """A C compiler lays out the kernel's side, so a wrong offset, size or number of ours cannot agree with it."""
+    (tmp_path / "driver.c").write_text(
+        """
+        #include <string.h>
+        #include <linux/videodev2.h>
+        int answer(unsigned request, void *argument, unsigned size, int captures) {
+            if (request == VIDIOC_QUERYCAP && size == sizeof(struct v4l2_capability)) {
+                *(struct v4l2_capability *)argument = (struct v4l2_capability){
+                    .driver = "uvcvideo", .card = "Test Camera", .bus_info = "usb-1", .version = ~0u,
+                    .capabilities = V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_META_CAPTURE | V4L2_CAP_DEVICE_CAPS,
+                    .device_caps = captures ? V4L2_CAP_VIDEO_CAPTURE : V4L2_CAP_META_CAPTURE};
+                return 0;
+            }
+            struct v4l2_fmtdesc *format = argument;
+            if (request != VIDIOC_ENUM_FMT || size != sizeof *format) return -1;
+            if (format->type != V4L2_BUF_TYPE_VIDEO_CAPTURE || format->index > 1) return -1;
+            strcpy((char *)format->description, "A format");
+            format->pixelformat = format->index ? V4L2_PIX_FMT_MJPEG : V4L2_PIX_FMT_YUYV;
+            return 0;
+        }
+        """
+    )
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "driver.so", "driver.c"], cwd=tmp_path, check=True)
+    driver = ctypes.CDLL(str(tmp_path / "driver.so"))
+
+    def ioctl(_descriptor, request, argument):
+        buffer = ctypes.create_string_buffer(argument, len(argument))
+        if driver.answer(ctypes.c_uint(request), buffer, len(argument), captures):
+            raise OSError(errno.EINVAL, "refused")
+        return buffer.raw
+
+    monkeypatch.setattr(fcntl, "ioctl", ioctl)
+    for captures in (True, False):
+        assert usb.describe(os.devnull) == usb.Device(
+            os.devnull, "Test Camera", "uvcvideo", captures, (b"YUYV", b"MJPG")
+        )

@@ -46,7 +46,7 @@ def start_camera(card_video, tmp_path, monkeypatch):
 
 
 def group_members(leader):
-    """Living processes in the group of a capture process."""
+    """Living processes in the group of a worker."""
     members = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
@@ -66,7 +66,7 @@ def assert_group_ends(leader):
 
 
 def pid_of(capture):
-    return capture._process._process.pid
+    return capture._worker.pid
 
 
 @pytest.mark.parametrize("kind", [*LIVE, "file", "folder"])
@@ -129,7 +129,7 @@ def test_a_decoder_that_crashes_or_hangs_disturbs_no_other_camera(blow, reason, 
     assert_group_ends(leader)
 
 
-def test_a_camera_program_does_not_outlive_a_capture_process_that_crashed(start_camera):
+def test_a_camera_program_does_not_outlive_a_worker_that_crashed(start_camera):
     camera = start_camera("rpicam")
     with Capture(SourceSettings(source="rpicam")) as capture:
         wait_for(capture, Frame)
@@ -157,11 +157,12 @@ def test_closing_is_prompt_while_the_camera_hangs(kind, start_camera):
 def test_closing_at_once_leaves_no_thread_or_descriptor(start_camera):
     settings = SourceSettings(source=start_camera("rpicam").url)
     descriptors = len(list(Path("/proc/self/fd").iterdir()))
+    threads = set(threading.enumerate())
     captures = [Capture(settings) for _ in range(3)]
+    wait_for(captures[0], Frame)
+    assert set(threading.enumerate()) <= threads
     for capture in captures:
         capture.close()
-        capture._thread.join(10)
-        assert not capture._thread.is_alive()
     assert len(list(Path("/proc/self/fd").iterdir())) <= descriptors
 
 
@@ -170,7 +171,7 @@ import sys
 from edgekde.sources import Capture, SourceSettings
 capture = Capture(SourceSettings(source=sys.argv[1], timeout_s=60))
 capture.read(30).picture
-print(capture._process._process.pid, "av" in sys.modules, flush=True)
+print(capture._worker.pid, "av" in sys.modules, flush=True)
 sys.stdin.read()
 """
 
@@ -186,4 +187,4 @@ def test_processes_stay_light_and_die_with_a_killed_daemon(kind, start_camera):
         daemon.kill()
     assert_group_ends(int(leader))
     assert daemon_has_pyav == "False"
-    assert not [name for name in ("cv2", "pydantic", "onnxruntime") if name in libraries]
+    assert not [name for name in ("cv2", "numpy", "pydantic", "onnxruntime") if name in libraries]

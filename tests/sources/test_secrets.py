@@ -62,7 +62,7 @@ def test_a_capture_process_shows_no_secret_to_the_process_list(video, monkeypatc
     monkeypatch.setenv("EDGEKDE_MQTT__PASSWORD", MARKER)
     with RtspServer(video, password=MARKER) as server, Capture(SourceSettings(source=server.url)) as capture:
         wait_for(capture, Frame)
-        process = Path(f"/proc/{capture._process._process.pid}")
+        process = Path(f"/proc/{capture._worker.pid}")
         assert MARKER.encode() not in (process / "cmdline").read_bytes() + (process / "environ").read_bytes()
 
 

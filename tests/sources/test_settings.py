@@ -47,6 +47,10 @@ def test_a_source_is_read_as_people_type_it(source, kind, target):
         ({"resolution": "720p"}, "1280x720"),
         ({"resolution": "99999x100"}, "8192"),
         ({"fps": 0}, "greater than or equal to 1"),
+        ({"camera_options": {"shutter": 1}}, "rpicam"),
+        ({"source": "rpicam", "camera_options": {"--output": "a"}}, "cannot be set here"),
+        ({"source": "rpicam", "camera_options": {"o": "a"}}, "long name"),
+        ({"source": "jetson", "camera_options": {"wbmode": "1 ! filesink"}}, "no ! or quote"),
     ],
 )
 def test_a_bad_setting_is_refused_with_its_cause(keys, cause):

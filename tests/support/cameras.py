@@ -2,8 +2,10 @@
 
 import base64
 import itertools
+import json
 import os
 import signal
+import socket
 import ssl
 import sys
 import threading
@@ -38,6 +40,10 @@ def first_frame(capture):
     return item if isinstance(item, Frame) else wait_for(capture, Frame)
 
 
+def multipart(jpeg):
+    return b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+
+
 class _MjpegHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         camera = self.server.camera
@@ -45,13 +51,14 @@ class _MjpegHandler(BaseHTTPRequestHandler):
         camera.thawed.wait()
         login = base64.b64encode(f"admin:{camera.password}".encode()).decode()
         if camera.password is not None and self.headers["Authorization"] != f"Basic {login}":
+            camera.refused_logins += "Authorization" in self.headers
             self._reply(401, {"WWW-Authenticate": 'Basic realm="camera"', "Content-Length": "0"})
         elif self.path in camera.pages:
             status, headers, body = camera.pages[self.path]
             self._reply(status, {**headers, "Content-Length": str(len(body))})
             self.wfile.write(body)
         elif self.path.startswith("/stream"):
-            self._reply(200, {"Content-Type": "multipart/x-mixed-replace; boundary=frame"})
+            self._reply(200, {"Content-Type": "multipart/x-mixed-replace; boundary=frame", **camera.headers})
             with suppress(OSError):
                 self._stream(camera)
         else:
@@ -64,24 +71,29 @@ class _MjpegHandler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def _stream(self, camera):
+        due_s = time.monotonic()
         for jpeg in itertools.cycle(camera.jpegs):
             camera.thawed.wait()
             if camera.server is not self.server:
                 return
-            length = b"Content-Length: %d\r\n" % len(jpeg) if camera.states_length else b""
-            self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n%s\r\n%s\r\n" % (length, jpeg))
-            time.sleep(1 / camera.fps)
+            self.wfile.write(camera.wrap(jpeg))
+            due_s = max(due_s + 1 / camera.fps, time.monotonic() - 0.2)
+            time.sleep(max(due_s - time.monotonic(), 0))
 
     def log_message(self, *_):
         pass
 
 
 class MjpegServer:
-    """Loops BGR images at /stream. `pages` maps other paths to (status, headers, body). `fps` may change mid-run."""
+    """Loops BGR images at /stream. `pages` maps other paths to (status, headers, body). `fps` may change mid-run.
+
+    `wrap` makes the bytes that are sent for each picture, and `headers` are added to the stream's.
+    """
 
     def __init__(self, images, fps=25, password=None, certificate=None):
         self.jpegs = [cv2.imencode(".jpg", image)[1].tobytes() for image in images]
-        self.fps, self.password, self.pages, self.requests, self.states_length = fps, password, {}, [], True
+        self.fps, self.password, self.pages, self.requests = fps, password, {}, []
+        self.wrap, self.headers, self.refused_logins = multipart, {}, 0
         self.thawed = threading.Event()
         self.thawed.set()
         self.server = None
@@ -127,7 +139,7 @@ class MjpegServer:
 
 
 class UsbCamera(MjpegServer):
-    """Stands in for the kernel's side of a webcam, in capture processes: it answers our ioctls, and PyAV is handed
+    """Stands in for the kernel's side of a webcam, in workers: it answers our ioctls, and PyAV is handed
     an MJPEG stream in place of the device. FFmpeg's own V4L2 code does not run."""
 
     def __init__(self, images, folder, monkeypatch, driver="uvcvideo"):
@@ -149,16 +161,26 @@ class UsbCamera(MjpegServer):
 
 
 class BoardCamera:
-    """Puts a stand-in for `rpicam-vid`, or for the Jetson's elements in front of the real `gst-launch-1.0`, on PATH."""
+    """Puts a stand-in for `rpicam-vid`, or for the Jetson's elements in front of the real `gst-launch-1.0`, on PATH.
 
-    def __init__(self, kind, image, folder, monkeypatch, row_alignment=128):
+    `image` fills the whole sensor, which by default is one of 16:9.
+    """
+
+    def __init__(self, kind, image, folder, monkeypatch, row_alignment=128, sensor=None):
+        sensor = sensor or {"rpicam": "imx708", "jetson": "imx477"}[kind]
         self.url = kind
         self._folder = folder
         cv2.imwrite(str(folder / "picture.png"), image)
         program = folder / {"rpicam": "rpicam-vid", "jetson": "gst-launch-1.0"}[kind]
-        program.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{STAND_INS}" {kind} "{folder}" {row_alignment} "$@"\n')
+        stand_in = f'"{sys.executable}" "{STAND_INS}" {kind} "{folder}" {sensor} {row_alignment}'
+        program.write_text(f'#!/bin/sh\nexec {stand_in} "$@"\n')
         program.chmod(0o755)
         monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+    @property
+    def arguments(self):
+        """Those of the program's latest run."""
+        return json.loads((self._folder / "arguments").read_text())
 
     def _enter_state(self, state, signal_number):
         (self._folder / "state").write_text(state)
@@ -186,3 +208,44 @@ class BoardCamera:
 
     def __exit__(self, *_):
         self.kill()
+
+
+class StallingLink:
+    """Weak Wi-Fi in front of a camera's port. It loses nothing, but holds back the camera's bytes during `stall`."""
+
+    def __init__(self, camera):
+        self._camera_port = camera.port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._sockets = [self._listener]
+        self._flowing = threading.Event()
+        self._flowing.set()
+        self.url = camera.url.replace(f":{camera.port}/", f":{self._listener.getsockname()[1]}/")
+
+    def stall(self, duration_s):
+        """Returns at once."""
+        self._flowing.clear()
+        threading.Timer(duration_s, self._flowing.set).start()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                viewer = self._listener.accept()[0]
+                camera = socket.create_connection(("127.0.0.1", self._camera_port))
+                self._sockets += [viewer, camera]
+                for ends in ((viewer, camera), (camera, viewer)):
+                    threading.Thread(target=self._pass_on, args=ends, daemon=True).start()
+
+    def _pass_on(self, source, target):
+        with suppress(OSError):
+            while data := source.recv(1 << 20):
+                self._flowing.wait()
+                target.sendall(data)
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        for end in self._sockets:
+            with end, suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)

@@ -1,1 +1,1 @@
-"""Reading each kind of live camera. This code runs in a capture process."""
+"""Reading each kind of live camera. This code runs in a worker process."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgekde.sources.worker.wire import CaptureError
+from edgekde.sources.errors import CaptureError
 
 # From linux/videodev2.h.
 _CAPABILITY = struct.Struct("=16s32s32sIII12x")

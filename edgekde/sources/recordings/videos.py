@@ -78,7 +78,7 @@ def _upright(frame: av.VideoFrame) -> Geometry:
 def read_image(path: Path) -> Picture:
     with _open(path, _IMAGE_FORMATS, "an image") as container:
         try:
-            decoder = Decoder(container.streams.video[0], most_threads=1)
+            decoder = Decoder(container.streams.video[0].codec_context, most_threads=1)
             for packet in container.demux():
                 for frame in decoder.decode(packet if packet.size else None):
                     if not decoder.faults:
@@ -123,7 +123,7 @@ class VideoFile:
                 raise InputError("it holds no video")
             self._stream = streams[0]
             threads = min(os.cpu_count() or 1, _MAX_THREADS)
-            self._decoder = Decoder(self._stream, threads)
+            self._decoder = Decoder(self._stream.codec_context, threads)
         except InputError as error:
             self._container.close()
             raise InputError(f"{path}: {error}") from None

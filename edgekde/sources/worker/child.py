@@ -1,62 +1,86 @@
-"""The capture process: reads one source, and sends its frames to the daemon until either of them goes away."""
+"""The worker process: reads one source, and sends its pictures to the parent until either of them goes away."""
 
 import os
 import resource
 import signal
 import socket
 import threading
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
-from edgekde.sources.worker import wire
-from edgekde.sources.worker.wire import CaptureError, Job, Parcel
+from edgekde.sources.errors import CaptureError
+from edgekde.sources.worker import messages
+from edgekde.sources.worker.messages import Failed, Finished, Job, Message, SetQuiet
+from edgekde.sources.worker.sender import Plane, RawPicture, Sender
 from edgekde.types import InputError
 
+_MAX_REASON_LENGTH = 4000
 
-def main() -> None:
+
+def main(releases: int) -> None:
+    """Standard input is the socket to the parent, and `releases` the pipe from it."""
     # A core dump would hold the password, and one at each retry would wear out an SD card.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # systemd signals the whole service at a stop, which the daemon must not take for a crash.
-    signal.signal(signal.SIGTERM, lambda *_: None)
+    # A worker writes no file, but shared memory counts as one.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (resource.getrlimit(resource.RLIMIT_FSIZE)[1],) * 2)
+    # systemd may signal the whole service at a stop, which the daemon must not take for a crash. A camera's program
+    # inherits this, and so is still there to be stopped in good order.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     link = socket.socket(fileno=0)
-    link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 18)
-    job = wire.receive_job(link)
+    job, _ = messages.receive(link)
+    assert isinstance(job, Job)
+    # A recording is played frame by frame, so reading far ahead would only take memory.
+    sender = Sender(link, releases, most_in_flight=2 if job.kind == "file" else 12)
     at_end = ExitStack()
-    threading.Thread(target=_end_with_daemon, args=(link, at_end)).start()
-    error = None
+    threading.Thread(target=_listen_to_parent, args=(link, sender, at_end)).start()
+    last: Message = Finished()
     try:
-        for parcel in _parcels(job, at_end):
-            wire.send_parcel(link, parcel)
-    except CaptureError as fault:
-        error = fault
-    except InputError as fault:
-        error = CaptureError(str(fault))
+        _work(job, sender, at_end)
+    except (CaptureError, InputError) as fault:
+        last = Failed(str(fault)[:_MAX_REASON_LENGTH], isinstance(fault, CaptureError) and fault.login_refused)
     except Exception as fault:
         # Its text may hold the URL.
-        error = CaptureError(f"the decoder failed ({type(fault).__name__})")
+        last = Failed(f"the decoder failed ({type(fault).__name__})", False)
     with suppress(OSError):
-        wire.send_end(link, error)
+        sender.send(last)
 
 
-def _end_with_daemon(link: socket.socket, at_end: ExitStack) -> None:
-    with suppress(OSError):
-        link.recv(1)
-    at_end.close()
-    os._exit(0)
+def _listen_to_parent(link: socket.socket, sender: Sender, at_end: ExitStack) -> None:
+    """Sleeps until the parent speaks. It has a thread of its own so that it can end a worker whose decoder hangs."""
+    try:
+        with at_end:
+            while True:
+                message, _ = messages.receive(link)
+                if isinstance(message, SetQuiet):
+                    sender.set_quiet(message.quiet)
+    finally:
+        os._exit(0)
 
 
-def _parcels(job: Job, at_end: ExitStack) -> Iterator[Parcel]:
-    """Imports are local, so that each kind of camera pays for its own libraries alone."""
+def _work(job: Job, sender: Sender, at_end: ExitStack) -> None:
+    """Imports are local, so that each kind of source pays for its own libraries alone."""
+    if job.kind == "file":
+        _send_recording(job.targets[0], sender)
+        return
+    from edgekde.sources.live.delivery import deliver
+
     if job.kind in ("rpicam", "jetson"):
         from edgekde.sources.live import board_cameras
 
-        return map(Parcel.of, board_cameras.frames(job, at_end))
-    if job.kind == "file":
-        from edgekde.sources.recordings.readers import open_reader
+        deliver(*board_cameras.open_camera(job, at_end), job.fps, sender)
+    else:
+        from edgekde.sources.live import streams
 
-        reader = open_reader(Path(job.targets[0]))
-        return map(Parcel.of, reader.frames(job.geometry))
-    from edgekde.sources.live import streams
+        deliver(*streams.open_camera(job), job.fps, sender)
 
-    return streams.parcels(job)
+
+def _send_recording(path: str, sender: Sender) -> None:
+    from pathlib import Path
+
+    from edgekde.sources.geometry import Geometry
+    from edgekde.sources.recordings.readers import open_reader
+
+    for frame in open_reader(Path(path)).frames(Geometry()):
+        images = (frame.picture.luma, *(frame.picture.chroma or ()))
+        planes = [Plane(image.ravel().data, image.shape[1], image.shape[0], image.shape[1]) for image in images]
+        sender.add(RawPicture(planes, frame.picture.full_range, frame.source_size), frame.timestamp_s)
+        sender.flush()

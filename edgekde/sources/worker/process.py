@@ -1,20 +1,23 @@
-"""One capture process, seen from the daemon."""
+"""One worker process, seen from its parent."""
 
 import os
+import select
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+import time
+from contextlib import ExitStack, suppress
 
-from edgekde.sources.worker import wire
-from edgekde.sources.worker.wire import CaptureError, Job, Parcel
-from edgekde.types import Frame, Picture
+from edgekde.sources.errors import CaptureError
+from edgekde.sources.worker import messages
+from edgekde.sources.worker.messages import Failed, Job, Message, NewMemory, SetQuiet
+from edgekde.sources.worker.shared_pictures import SharedPictures
 
-# Time for a camera program to release its camera.
-_GRACE_S = 1.0
+# How long a worker takes to end, once it has let go of its camera.
+_EXIT_S = 0.3
 # The process loads what the daemon loaded, and nothing from the folder that it happens to start in.
-_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from edgekde.sources.worker.child import main; main()"
+_BOOT = "import sys; sys.path[:] = sys.argv[2:]; from edgekde.sources.worker.child import main; main(int(sys.argv[1]))"
 # A copy, as OpenCV puts its own folder on the path while it loads, and a decoder that inherited that would crash.
 _PATH = tuple(sys.path)
 
@@ -26,67 +29,100 @@ def _environment() -> dict[str, str]:
     return kept | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
 
 
-def _unpack(parcel: Parcel) -> Frame:
-    import numpy as np  # not before the daemon has reached its broker
+class WorkerProcess:
+    """The process ends when its socket closes, which also happens when the parent is killed.
 
-    luma, *chroma = (np.asarray(rows).reshape(height, -1)[:, :width] for rows, width, height in parcel.planes)
-    picture = Picture(luma, (chroma[0], chroma[1]) if chroma else None, parcel.full_range)
-    return Frame(picture, parcel.timestamp_s, parcel.source_size)
-
-
-class CaptureProcess:
-    """A decoder may hang or crash where no exception can reach, so each source gets a process of its own.
-
-    The process ends when its socket closes, which also happens when the daemon is killed.
+    `receive` returns early when `alarm` becomes readable. `set_quiet` may be called from any thread.
     """
 
-    def __init__(self, job: Job) -> None:
-        self._link, theirs = socket.socketpair()
-        with theirs:
-            try:
-                wire.send_job(self._link, job)
-                self._process = subprocess.Popen(
-                    [sys.executable, "-c", _BOOT, *_PATH],
-                    stdin=theirs.fileno(),
-                    # Libraries print URLs, passwords and all.
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    env=_environment(),
-                    start_new_session=True,
-                )
-            except OSError:
-                self._link.close()
-                raise
+    def __init__(self, job: Job, alarm: socket.socket) -> None:
+        self.job = job
+        self.pictures = SharedPictures()
+        self._kill_at_s: float | None = None
+        self._ended = False
+        with ExitStack() as theirs, ExitStack() as ours:
+            self._link, their_link = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            ours.enter_context(self._link)
+            theirs.enter_context(their_link)
+            their_releases, self._releases = os.pipe()
+            ours.callback(os.close, self._releases)
+            theirs.callback(os.close, their_releases)
+            messages.send(self._link, job)
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _BOOT, str(their_releases), *_PATH],
+                stdin=their_link.fileno(),
+                # Libraries print URLs, passwords and all.
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[their_releases],
+                env=_environment(),
+                start_new_session=True,
+            )
+            self._channels = ours.pop_all()
+        # A worker that has hung must not block those who write to it.
+        self._link.setblocking(False)
+        os.set_blocking(self._releases, False)
+        self._poll = select.poll()
+        self._poll.register(self._link, select.POLLIN)
+        self._poll.register(alarm, select.POLLIN)
 
-    def receive(self, timeout_s: float) -> tuple[Frame, int] | None:
-        """A frame and the drops before it, or None at the end of a file. A fault, hang or crash raises CaptureError."""
-        self._link.settimeout(timeout_s)
-        try:
-            parcel = wire.receive_parcel(self._link)
-            return None if parcel is None else (_unpack(parcel), parcel.drops)
-        except TimeoutError:
-            raise CaptureError(f"no picture for {timeout_s:g} s; check the camera's power and connection") from None
-        except (EOFError, OSError, ValueError):
-            self.stop()
-            code = self._process.returncode or 0
-            cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-            raise CaptureError(f"the decoder crashed ({cause})") from None
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
-    def interrupt(self) -> None:
-        """Makes `receive` return, from any thread."""
+    def set_quiet(self, quiet: bool) -> None:
         with suppress(OSError):
-            self._link.shutdown(socket.SHUT_RDWR)
+            messages.send(self._link, SetQuiet(quiet))
 
-    def stop(self) -> None:
-        if self._link.fileno() < 0:
-            return
-        self.interrupt()
-        self._link.close()
+    def receive(self, timeout_s: float) -> Message | None:
+        """None if nothing came in time. A fault or a crash raises CaptureError.
+
+        The pictures of the message before must all have been taken or discarded.
+        """
+        if releases := self.pictures.releases():
+            with suppress(OSError):
+                os.write(self._releases, releases)
+        if self._link.fileno() not in dict(self._poll.poll(1000 * max(timeout_s, 0))):
+            return None
+        try:
+            message, descriptors = messages.receive(self._link)
+        except (EOFError, OSError):
+            raise CaptureError(f"the decoder crashed ({self._cause_of_death()})") from None
+        if isinstance(message, Failed):
+            raise CaptureError(message.reason, login_refused=message.login_refused)
+        if isinstance(message, NewMemory):
+            self.pictures.attach(descriptors[0], message.size_bytes)
+        return message
+
+    def _cause_of_death(self) -> str | None:
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(_GRACE_S)
-        # The whole group, as a camera program outlives a capture process that crashed.
+            self._process.wait(1)
+        code = self._process.returncode or 0
+        return signal.strsignal(-code) if code < 0 else f"exit status {code}"
+
+    def stop(self, wait: bool) -> bool:
+        """Tells the worker to end, and kills it once its time is up. Returns whether it has ended.
+
+        Without `wait`, call this again until it has.
+        """
+        if self._kill_at_s is None:
+            self._kill_at_s = time.monotonic() + self.job.camera_stop_s + _EXIT_S
+            # A forked copy of this process may hold the socket too, so closing alone would not do.
+            self._link.shutdown(socket.SHUT_RDWR)
+            self._channels.close()
+            self.pictures.detach()
+        if self._ended:
+            return True
+        try:
+            self._process.wait(self._kill_at_s - time.monotonic() if wait else 0)
+        except subprocess.TimeoutExpired:
+            if not wait and time.monotonic() < self._kill_at_s:
+                return False
+        # The whole group, as a camera's program outlives a worker that crashed.
         with suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
         # A process stuck in a driver ignores even that; subprocess reaps it whenever it does end.
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(_GRACE_S / 2)
+            self._process.wait(_EXIT_S)
+        self._ended = True
+        return True
