@@ -9,7 +9,7 @@ import pytest
 from tests.support.broker import assert_whole
 
 AVAILABLE = "edgekde/test/available"
-PROVIDERS = {"tensorrt": "TensorrtExecutionProvider", "xnnpack": "XnnpackExecutionProvider"}
+PROVIDERS = {"tensorrt": "TensorrtExecutionProvider", "cuda": "CUDAExecutionProvider"}
 MISSING = next(name for name, full_name in PROVIDERS.items() if full_name not in onnxruntime.get_available_providers())
 
 

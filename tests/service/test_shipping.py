@@ -52,6 +52,7 @@ def test_the_check_refuses_a_misspelt_key_and_a_weaker_unit(old, new, tmp_path):
 def test_the_unit_and_the_program_agree():
     settings = dict(re.findall(r"^(\w+)=(.*)$", UNIT, re.MULTILINE))
     assert str(os.EX_CONFIG) in settings["RestartPreventExitStatus"].split()
+    assert settings["BindReadOnlyPaths"] == "-/sys/devices/system/cpu/online:/sys/devices/system/cpu/present"
     assert float(settings["WatchdogSec"]) == health.STALLED_S
 
 

@@ -178,6 +178,8 @@ def check_upgrade(board: Board) -> None:
     inside = ("nsenter", "--mount", f"--target={board.show('MainPID')}", f"--setuid={board.run('id', '-u', 'edgekde')}")
     board.run(*inside, "python3", "-c", UNIX_CLIENT)
     assert (board.show("DevicePolicy"), board.show("DeviceAllow")) == ("auto", "")
+    mounts = board.run("cat", f"/proc/{board.show('MainPID')}/mountinfo")
+    assert "/cpu/online /sys/devices/system/cpu/present ro" in mounts
     passed("with the Jetson drop-in it runs, and a stand-in for the camera's socket can be reached")
 
     release = board.run("readlink", "/opt/edgekde/current")
