@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edgekde.evaluation.measures import OUTSIDE, check_labels
-from edgekde.evaluation.scene import Frames, LabelledScene, shown_size
+from edgekde.evaluation.scene import DecodedFrame, Frames, LabelledScene, shown_size
 from edgekde.sources.recordings.folders import FOLDER_FPS
 from edgekde.sources.recordings.videos import IMAGE_SUFFIXES, read_image
 from edgekde.types import Image, InputError
@@ -38,13 +38,14 @@ def cdnet_scene(folder: Path, entries: Mapping[str, Path], name: str) -> Labelle
         if region is not None and not region.any():
             raise InputError(f"{entries['roi.bmp']} is all black, so nothing would be scored")
         for number in numbers:
-            image = _read(inputs[number], cv2.IMREAD_COLOR)
+            picture, image = read_image(inputs[number]), _decode(inputs[number], cv2.IMREAD_COLOR)
             first = image if first is None else first
             _check_size(inputs[number], image, inputs[numbers[0]], first)
-            if region is not None:
-                _check_size(entries["roi.bmp"], region, inputs[number], image)
+            if region is not None and region.shape != image.shape[:2]:
+                # In some public sets, the region was drawn on a picture of another size.
+                region = cv2.resize(region, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
             if number not in scored:
-                yield image, None
+                yield DecodedFrame(image, None, picture)
                 continue
             truth = _read(labels[number], cv2.IMREAD_ANYDEPTH)
             if truth.dtype != np.uint8:
@@ -53,7 +54,7 @@ def cdnet_scene(folder: Path, entries: Mapping[str, Path], name: str) -> Labelle
             check_labels(truth, str(labels[number]))
             if region is not None:
                 truth[region == 0] = OUTSIDE
-            yield image, truth
+            yield DecodedFrame(image, truth, picture)
 
     return LabelledScene(name, FOLDER_FPS, [index for index, number in enumerate(numbers) if number in scored], frames)
 
@@ -89,6 +90,9 @@ def _read_range(path: Path, inputs: Mapping[int, Path]) -> list[int]:
     if not numbers or int(numbers[1]) > int(numbers[2]):
         raise InputError(f"{path} must be UTF-8 text with the first and the last scored frame, such as: 470 1700")
     first, last = int(numbers[1]), int(numbers[2])
+    # In some public sets, the range ends one frame after the last.
+    if last == max(inputs) + 1 and first < last:
+        last -= 1
     if first < min(inputs) or last > max(inputs):
         raise InputError(
             f"{path} scores frames {first} to {last}, but the input runs from {min(inputs)} to {max(inputs)}"
@@ -100,6 +104,10 @@ def _read_range(path: Path, inputs: Mapping[int, Path]) -> list[int]:
 def _read(path: Path, mode: int) -> Image:
     # OpenCV keeps every value as stored, but would fill a torn file with grey, and believe any size in a header.
     read_image(path)
+    return _decode(path, mode)
+
+
+def _decode(path: Path, mode: int) -> Image:
     image = cv2.imdecode(np.memmap(path, mode="r"), mode)
     if image is None:
         raise InputError(f"{path} is not an image, or is damaged")

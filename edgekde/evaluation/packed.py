@@ -14,7 +14,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from edgekde.evaluation.measures import SHADOW, check_labels
-from edgekde.evaluation.scene import Frames, LabelledScene, shown_size
+from edgekde.evaluation.scene import DecodedFrame, Frames, LabelledScene, shown_size
 from edgekde.pictures.drawing import to_bgr
 from edgekde.sources.geometry import Geometry
 from edgekde.sources.recordings.videos import VideoFile
@@ -52,7 +52,7 @@ def packed_scene(folder: Path, entries: Mapping[str, Path], name: str) -> Labell
                             f"{archive} holds {shown_size(truth)} labels, but {video} is {shown_size(image)}"
                         )
                     check_labels(truth, f"{archive}: frame {index}", highest=SHADOW)
-                yield image, truth
+                yield DecodedFrame(image, truth, frame.picture)
         if index < indices[-1]:
             raise InputError(f"{archive} labels frame {indices[-1]}, but the last frame of {video} is {index}")
 

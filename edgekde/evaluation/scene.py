@@ -17,6 +17,25 @@ from edgekde.types import Image, Picture, Size
 Frames = Generator[tuple[Image, Image | None], None, None]
 
 
+class DecodedFrame(tuple[Image, "Image | None"]):
+    """A BGR image and its labels, as any scene gives them. `picture` is the same frame as the decoder gave it."""
+
+    picture: Picture
+
+    def __new__(cls, image: Image, labels: Image | None, picture: Picture) -> "DecodedFrame":
+        frame = super().__new__(cls, (image, labels))
+        frame.picture = picture
+        return frame
+
+
+def _changed(
+    frame: tuple[Image, Image | None], image: Image, labels: Image | None, geometry: Geometry
+) -> tuple[Image, Image | None]:
+    if isinstance(frame, DecodedFrame):
+        return DecodedFrame(image, labels, geometry.apply(frame.picture))
+    return image, labels
+
+
 @dataclass(frozen=True)
 class LabelledScene:
     """`frames()` streams each BGR image with its labels or None, up to the last of `scored`.
@@ -43,9 +62,10 @@ class LabelledScene:
 
         def frames() -> Frames:
             with closing(self.frames()) as source:
-                for image, labels in source:
+                for frame in source:
+                    image, labels = frame
                     image = cv2.merge([turned(plane) for plane in cv2.split(image)])
-                    yield image, None if labels is None else turned(labels)
+                    yield _changed(frame, image, None if labels is None else turned(labels), geometry)
 
         return self if geometry == Geometry() else replace(self, frames=frames)
 
@@ -54,10 +74,11 @@ class LabelledScene:
 
         def frames() -> Frames:
             with closing(self.frames()) as source:
-                for image, labels in source:
+                for frame in source:
+                    image, labels = frame
                     if labels is not None:
                         labels = np.where(rasterise(areas, Size(*labels.shape[::-1])), np.uint8(OUTSIDE), labels)
-                    yield image, labels
+                    yield _changed(frame, image, labels, Geometry())
 
         return replace(self, frames=frames) if areas else self
 

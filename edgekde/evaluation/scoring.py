@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from edgekde.detection.kernels import levels_for
+from edgekde.detection.scaling import enlarge_mask
 from edgekde.detection.settings import KDESettings
 from edgekde.evaluation.measures import Counts, Measures, Truth, mean_measures
 from edgekde.evaluation.methods import CURVE_THRESHOLDS, Method
-from edgekde.evaluation.scene import LabelledScene
+from edgekde.evaluation.scene import DecodedFrame, LabelledScene
 from edgekde.types import Image, InputError
 
 # Models run side by side to share the decoding, as many as fit in this.
@@ -50,10 +51,11 @@ def evaluate(
             models: list[Any] = [family[0].start(scene.fps) for family in families]
             totals = [[Counts()] * len(family) for family in families]
             with closing(scene.frames()) as frames:
-                for index, (image, labels) in enumerate(frames):
+                for index, frame in enumerate(frames):
+                    image, labels = frame
                     truth = None if labels is None else Truth(labels)
                     for family, model, counts in zip(families, models, totals, strict=True):
-                        mask = model.apply(image, learn=index < scene.frozen_from)
+                        mask = _mask(family[0], model, frame, learn=index < scene.frozen_from)
                         if truth is None:
                             continue
                         for place, method in enumerate(family):
@@ -72,6 +74,14 @@ def evaluate(
                     results[method].counts[scene.name] = count
             del models, model
     return list(results.values())
+
+
+def _mask(method: Method, model: Any, frame: tuple[Image, Image | None], learn: bool) -> Image:
+    """The daemon's detector is fed as the daemon feeds it: with the decoder's YUV planes. All else takes BGR."""
+    if method.name == "Subtractor" and learn and isinstance(frame, DecodedFrame):
+        return enlarge_mask(model.detect(frame.picture).score, frame.picture.size)
+    mask: Image = model.apply(frame[0], learn=learn)
+    return mask
 
 
 def _passes(methods: Sequence[Method]) -> Iterator[list[_Family]]:

@@ -59,6 +59,12 @@ def test_the_black_part_of_the_region_is_not_scored(cdnet, mode):
     assert np.array_equal(list(labels_in(cdnet).values()), np.where(region, LABELS, 85))
 
 
+def test_a_region_of_another_size_and_a_range_that_ends_one_frame_late_are_taken(cdnet):
+    picture(cdnet / "ROI.bmp", np.array([[0, 255, 255]], np.uint8))
+    (cdnet / "temporalROI.txt").write_text("11 31")
+    assert np.array_equal(list(labels_in(cdnet).values()), np.where(np.arange(96) >= 32, LABELS, 85))
+
+
 @pytest.mark.parametrize("mode", ["1", "P", "RGB", "RGBA"])
 def test_labels_may_be_saved_in_any_mode(cdnet, mode):
     Image.fromarray(LABELS[10]).convert(mode).save(cdnet / "groundtruth/gt000021.png")
@@ -96,7 +102,6 @@ CDNET_FAULTS = [
     ("input", shutil.rmtree, "is missing"),
     (GT, lambda path: picture(path, LABELS[0][:50]), "is 96x50, but"),
     (IN, lambda path: picture(path, LABELS[0][:50]), "is 96x50, but"),
-    ("ROI.bmp", lambda path: picture(path, 255 - LABELS[0][:50]), "is 96x50, but"),
     ("ROI.bmp", lambda path: picture(path, 0 * LABELS[0]), "all black"),
     (GT, lambda path: picture(path, LABELS[9] // 255), "the value 1;"),
     (GT, lambda path: picture(path, LABELS[9, ..., None] * np.array([0, 0, 1], np.uint8)), "the value 76;"),
@@ -110,6 +115,7 @@ CDNET_FAULTS = [
     ("groundtruth/gt20.png", lambda path: picture(path, LABELS[0]), "same frame number"),
     ("input/cover.png", lambda path: picture(path, LABELS[0]), "no frame number"),
     ("temporalROI.txt", lambda path: path.write_text("11 999999999"), "runs from 1 to 30"),
+    ("temporalROI.txt", lambda path: path.write_text("11 32"), "runs from 1 to 30"),
     ("temporalROI.txt", lambda path: path.write_text("20 11"), "such as"),
     ("temporalROI.txt", lambda path: path.write_text("11 30", "utf-16"), "UTF-8"),
     ("temporalROI.txt", lambda path: (path.unlink(), os.mkfifo(path)), "not a regular file"),

@@ -5,10 +5,14 @@ import numpy as np
 import pytest
 
 import edgekde
+from edgekde.detection.base import BaseSubtractor
+from edgekde.detection.scaling import enlarge_mask
 from edgekde.evaluation import LabelledScene, evaluate, find_scenes, scoring, sweep
 from edgekde.evaluation.sheets import Sheet
+from edgekde.sources import Recording, SourceSettings
+from edgekde.sources.geometry import Geometry
 from edgekde.types import InputError
-from tests.evaluation.layouts import FIRST_SCORED, footage, write_packed
+from tests.evaluation.layouts import FIRST_SCORED, footage, write_cdnet, write_packed
 
 
 def scene_of(frames, name="garden"):
@@ -25,6 +29,10 @@ def test_counts_equal_those_of_a_plain_loop(tmp_path, name):
     model = cv2.createBackgroundSubtractorMOG2() if name == "MOG2" else getattr(edgekde, name)(fps=25)
     capture = cv2.VideoCapture(str(folder / "video.mp4"))
     masks = [model.apply(capture.read()[1]) for _ in footage()]
+    if name == "Subtractor":
+        with Recording(SourceSettings(source=folder / "video.mp4")) as recording:
+            model.reset()
+            masks = [enlarge_mask(model.detect(frame.picture).score, frame.source_size) for frame in recording]
     if name == "MOG2":
         masks = [cv2.medianBlur(cv2.inRange(mask, 255, 255), 5) for mask in masks]
     found, wanted = np.array(masks[FIRST_SCORED:]) > 0, np.load(folder / "labels.npz")["labels"] > 0
@@ -36,6 +44,13 @@ def test_counts_equal_those_of_a_plain_loop(tmp_path, name):
         (found < wanted).sum(),
         (~(found | wanted)).sum(),
     )
+
+
+@pytest.mark.parametrize("write", [write_cdnet, write_packed])
+def test_the_default_detector_gets_the_decoders_planes_turned_as_the_labels_are(write, tmp_path, monkeypatch):
+    monkeypatch.delattr(BaseSubtractor, "apply")
+    scene = find_scenes(write(tmp_path / "garden"))[0].seen_through(Geometry(90, "vertical"))
+    assert evaluate([scene], sweep("Subtractor"))[0].mean.precision > 0.6
 
 
 @pytest.mark.parametrize(("budget", "passes"), [(2**30, 1), (1, 4)])
