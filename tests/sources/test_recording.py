@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from edgekde.pictures.drawing import to_bgr
 from edgekde.sources import Capture, Ended, Recording, SourceSettings
+from edgekde.sources.recordings.clock import Clock
 from edgekde.sources.recordings.folders import natural_key
-from edgekde.sources.recordings.videos import Clock
 from edgekde.types import InputError, Size
 from tests.support.videos import CARD_COLOURS, card, corners, drifting_texture, remux, write_video
 
@@ -139,7 +139,7 @@ def test_a_folder_is_read_in_natural_order_without_its_clutter(tmp_path):
         cv2.imwrite(str(tmp_path / name), np.full((31, 33), 30 * shade, np.uint8))
     for clutter in ("._in1.png", "Thumbs.db", "notes.txt"):
         (tmp_path / clutter).write_text("not an image")
-    with Recording(SourceSettings(source=tmp_path), folder_fps=5) as recording:
+    with Recording(SourceSettings(source=tmp_path), fps=5) as recording:
         frames = list(recording)
         assert (recording.frame_count, recording.fps) == (7, 5)
     assert [round(to_bgr(frame.picture).mean() / 30) for frame in frames] == list(range(7))
@@ -149,7 +149,7 @@ def test_a_folder_is_read_in_natural_order_without_its_clutter(tmp_path):
 @pytest.mark.parametrize("fps", [0, -1, float("nan"), float("inf")])
 def test_a_folder_needs_a_sensible_rate(fps, tmp_path):
     with pytest.raises(InputError, match="frame rate"):
-        Recording(SourceSettings(source=tmp_path), folder_fps=fps)
+        Recording(SourceSettings(source=tmp_path), fps=fps)
 
 
 def test_a_pipe_or_a_camera_is_refused_at_once(tmp_path):
@@ -170,13 +170,61 @@ def test_natural_order_follows_the_number_however_it_is_padded(numbers, width, p
 @seeded
 @given(st.none() | st.floats(-1e6, 1e6), st.lists(st.none() | st.floats(-1e6, 1e6)))
 def test_time_never_runs_backwards_whatever_the_stamps(start_s, stamps_s):
-    clock = Clock(start_s, 0.04)
+    clock = Clock(start_s, 0.04, 10)
     times_s = [0, *map(clock.time_s, stamps_s)]
     assert times_s == sorted(times_s)
 
 
 def test_time_carries_on_where_the_stamps_start_again():
-    assert list(map(Clock(50, 1).time_s, [50, 51, 52, 7, 8])) == [0, 1, 2, 3, 4]
+    assert list(map(Clock(50, 1, 10).time_s, [50, 51, 52, 7, 8])) == [0, 1, 2, 3, 4]
+
+
+def test_one_wild_stamp_moves_nothing_and_a_time_lapse_keeps_its_steps():
+    assert list(map(Clock(0, 1, 10).time_s, [0, 1, 9000, 3, 4])) == [0, 1, 2, 3, 4]
+    assert list(map(Clock(0, 60, 10).time_s, [0, 60, 180, 240])) == [0, 60, 180, 240]
+    assert list(map(Clock(0, 1, 10).time_s, [0, 1, 61, 121, 181])) == [0, 1, 2, 62, 122]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "leap_s", "kept"),
+    [
+        (".ts", 5, True),
+        (".ts", 30, False),
+        (".ts", 20000, False),
+        (".ts", -200, False),
+        (".mkv", 300, True),
+        (".mkv", 3600, False),
+        (".mp4", 300, True),
+        (".mp4", 20000, False),
+        (".flv", 20000, False),
+    ],
+)
+def test_a_gap_in_a_recording_is_kept_but_a_jump_of_its_clock_is_not(suffix, leap_s, kept, tmp_path):
+    whole, path = write_video(tmp_path / "whole.mp4", drifting_texture(40)), tmp_path / f"leaping{suffix}"
+    if suffix == ".ts" and not kept:
+        first = remux(whole, tmp_path / "a.ts", keep=lambda index: index < 20, shift_s=1000)
+        second = remux(whole, tmp_path / "b.ts", keep=lambda index: index >= 20, shift_s=1000 + leap_s)
+        path.write_bytes(first.read_bytes() + second.read_bytes())
+    else:
+        remux(whole, path, shift_s=lambda index: leap_s * (index >= 20))
+    expected_s = np.arange(40) / 10 + kept * leap_s * (np.arange(40) >= 20)
+    np.testing.assert_allclose(times_of(path), expected_s, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixel_format", "fps"),
+    [
+        ("a.h264", "libx264", "yuv420p", 3),
+        ("a.hevc", "libx265", "yuv420p", 3),
+        ("a.mjpeg", "mjpeg", "yuvj420p", 3),
+        ("a.mp4", "libx264", "yuv420p", 10),
+    ],
+)
+def test_a_given_rate_times_a_bare_stream_but_no_file_with_timestamps(name, codec, pixel_format, fps, tmp_path):
+    path = write_video(tmp_path / name, drifting_texture(12), 10, codec, pixel_format)
+    with Recording(SourceSettings(source=path), fps=3) as recording:
+        assert [frame.timestamp_s for frame in recording] == pytest.approx(np.arange(12) / fps)
+        assert (recording.fps, recording.has_timestamps) == (fps, name == "a.mp4")
 
 
 def test_the_daemon_gets_the_frames_of_a_recording_at_their_own_speed_however_slowly_it_reads(tmp_path):

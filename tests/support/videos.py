@@ -52,12 +52,13 @@ def write_video(path, images, fps=10, codec="libx264", pixel_format="yuv420p", o
 
 
 def remux(source, target, keep=lambda index: True, shift_s=0, **muxer_options):
-    """Copy the packets for whose index `keep` is true. A negative shift trims an MP4 by an edit list."""
+    """Copy the packets for whose index `keep` is true. `shift_s` is added to their times, and may be a function of the
+    index. A negative shift trims an MP4 by an edit list."""
     with av.open(str(source)) as reader, av.open(str(target), "w", options=muxer_options) as writer:
         stream = writer.add_stream_from_template(reader.streams.video[0])
         for index, packet in enumerate(reader.demux(video=0)):
             if packet.size and keep(index):
-                shift = round(shift_s / packet.time_base)
+                shift = round((shift_s(index) if callable(shift_s) else shift_s) / packet.time_base)
                 packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
                 writer.mux(packet)
     return target

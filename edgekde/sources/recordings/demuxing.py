@@ -1,10 +1,13 @@
 """A file's video packets, and whether any went missing. FFmpeg steps over damage in some containers without a word."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import av
 from av.container import InputContainer
+
+from edgekde.sources.recordings.clock import longest_gap_s
 
 # More than the headers that stand between two packets of Matroska or FLV.
 _MAX_FRAMING_BYTES = 128
@@ -23,7 +26,7 @@ class Demuxer:
         self.lost_packets = False
 
     def packets(self) -> Packets:
-        watchers = {"matroska": self._contiguous, "flv": self._contiguous, "avi": self._avi}
+        watchers = {"matroska": self._contiguous, "flv": self._contiguous, "avi": self._avi, "mpegts": self._mpegts}
         watcher = watchers.get(self._container.format.name.partition(",")[0])
         return watcher() if watcher else self._demux(self._stream)
 
@@ -62,6 +65,21 @@ class Demuxer:
         has_index = self._container.format.name != "flv"
         trailer_bytes = _MAX_TAG_BYTES + _MAX_FRAMING_BYTES * key_frames if has_index else _MAX_FRAMING_BYTES
         self.lost_packets |= missing_s > self._frame_s / 2 and (self._container.size or 0) - end > trailer_bytes
+
+    def _mpegts(self) -> Packets:
+        """Where two recordings were joined, FFmpeg takes the break in the packets' counter for a loss.
+
+        It marks one of the last packets before the join. The timestamps then jump, which they do not after a loss.
+        """
+        packets = self._demux(self._stream)
+        longest_gap = longest_gap_s("mpegts") / (self._stream.time_base or 1)
+        for packet in packets:
+            following = list(islice(packets, 2)) if packet.is_corrupt else []
+            for later in following:
+                if later.is_keyframe and not 0 <= (later.dts or 0) - (packet.dts or 0) <= longest_gap:
+                    packet.is_corrupt = False
+            yield packet
+            yield from following
 
     def _avi(self) -> Packets:
         """An AVI's times are a count of its packets, so those after a loss are put right from the index."""

@@ -5,6 +5,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from edgekde.sources.geometry import Geometry
+from edgekde.sources.recordings.clock import check_rate
 from edgekde.sources.recordings.videos import IMAGE_SUFFIXES, read_image
 from edgekde.types import Frame, InputError
 
@@ -18,9 +19,10 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 
 class ImageFolder:
+    has_timestamps = False
+
     def __init__(self, path: Path, fps: float = FOLDER_FPS) -> None:
-        if not 0.001 <= fps <= 1000:
-            raise InputError(f"the frame rate is {fps:g}; it must be from 0.001 to 1000")
+        self.fps = check_rate(fps)
         try:
             # Hidden files include the ._ twins that macOS leaves beside each image.
             names = [p.name for p in path.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and p.name[0] != "."]
@@ -30,7 +32,6 @@ class ImageFolder:
             raise InputError(f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)})")
         self._path = path
         self._names = sorted(names, key=lambda name: natural_key(Path(name).stem))
-        self.fps = float(fps)
         self.frame_count: int | None = len(names)
 
     def frames(self, geometry: Geometry) -> Generator[Frame, None, None]:

@@ -13,13 +13,17 @@ class Recording:
 
     Raises InputError if it cannot be opened. A damaged one gives the frames that are whole, and then raises
     InputError in place of ending. `frame_count` is for progress: it may be an estimate, or None.
+
+    `fps` is the rate of a folder or a bare stream, for which `has_timestamps` is false. Other files keep their times.
     """
 
-    def __init__(self, settings: SourceSettings, folder_fps: float = 25) -> None:
+    def __init__(self, settings: SourceSettings, folder_fps: float | None = None, *, fps: float | None = None) -> None:
         address = settings.address
         if address.kind != "file":
             raise InputError(f"{address.shown} is a live camera; give a video file or a folder of images")
-        reader = open_reader(Path(address.target), folder_fps)
+        path = Path(address.target)
+        reader = open_reader(path, folder_fps if fps is None and path.is_dir() else fps)
+        self.has_timestamps = reader.has_timestamps
         self.fps = reader.fps
         self.frame_count = reader.frame_count
         self._reader = reader

@@ -1,4 +1,8 @@
-"""Whether a file is shorter than its container says. FFmpeg reads most such files to their end without a word."""
+"""Whether a file is shorter than its container says. FFmpeg reads most such files to their end without a word.
+
+The stated duration cannot tell: a whole file may state more than its frames add up to, when its last frame lasts long.
+So the length in bytes is read from the header. MP4 is not here, since FFmpeg's index of it shows a cut.
+"""
 
 import struct
 from pathlib import Path
@@ -13,8 +17,6 @@ def is_cut_short(path: Path) -> bool:
         size = path.stat().st_size
         with path.open("rb") as file:
             head = file.read(1024)
-            if head[4:8] in (b"ftyp", b"moov", b"mdat", b"styp"):
-                return _boxes_overrun(file, size)
             if head.startswith(b"RIFF"):
                 return _chunks_overrun(file, size)
     except OSError:
@@ -25,19 +27,6 @@ def is_cut_short(path: Path) -> bool:
         stated = head.partition(b"filesize\0")[2][:8]
         return len(stated) == 8 and struct.unpack(">d", stated)[0] > size
     return len(head) > 376 and head[:377:188] == 3 * _TS_SYNC and size % 188 != 0
-
-
-def _boxes_overrun(file: BinaryIO, size: int) -> bool:
-    """MP4 and MOV are a row of boxes, each led by its length. Phones append trailers that are no boxes."""
-    position, kind = 0, b""
-    while position + 8 <= size:
-        file.seek(position)
-        length, kind, long_length = struct.unpack(">I4sQ", file.read(16).ljust(16, b"\xff"))
-        length = long_length if length == 1 else length
-        if length < 8:
-            return False
-        position += length
-    return kind == b"moof" or (position > size and kind in (b"mdat", b"moov"))
 
 
 def _chunks_overrun(file: BinaryIO, size: int) -> bool:

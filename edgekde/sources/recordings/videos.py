@@ -4,6 +4,7 @@ import os
 import stat
 import struct
 from collections.abc import Generator
+from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from av.sidedata.sidedata import SideDataContainer
 
 from edgekde.sources.decoding import DECODER_LIMITS, Converter, Decoder
 from edgekde.sources.geometry import Geometry
+from edgekde.sources.recordings.clock import Clock, check_rate, longest_gap_s
 from edgekde.sources.recordings.demuxing import Demuxer
 from edgekde.sources.recordings.truncation import is_cut_short
 from edgekde.types import Frame, InputError, Picture
@@ -30,6 +32,9 @@ _OPTIONS = {"protocol_whitelist": "file", **DECODER_LIMITS}
 # Each decoding thread holds pictures of its own, and boards have no more cores than this.
 _MAX_THREADS = 4
 _USUAL_FPS = 25.0
+_FASTEST_CAMERA_FPS = 240
+# Streams with no container, and so no timestamps. Any rate that they state is often only the encoder's default.
+_BARE_FORMATS = ("h264", "hevc", "m4v", "mpegvideo", "obu", "mjpeg", "mpjpeg", "jpeg_pipe")
 
 
 def _open(path: Path, formats: str, noun: str, **options: str) -> InputContainer:
@@ -51,7 +56,7 @@ def _open(path: Path, formats: str, noun: str, **options: str) -> InputContainer
     except av.FFmpegError:
         if is_cut_short(path):
             raise InputError(f"{path} is cut short, and cannot be read without its end") from None
-        raise InputError(f"{path} is not {noun}, or is damaged") from None
+        raise InputError(f"{path} is not {noun}, or is damaged or cut short") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     return container
@@ -90,28 +95,12 @@ def read_image(path: Path) -> Picture:
     raise InputError(f"{path} is damaged, or too large")
 
 
-class Clock:
-    """Seconds from the file's start, rising even where stamps are missing or start again, as in joined recordings."""
-
-    def __init__(self, start_s: float | None, step_s: float) -> None:
-        self._origin_s = start_s
-        self._step_s = step_s
-        self.latest_s: float | None = None
-
-    def time_s(self, stamp_s: float | None) -> float:
-        following_s = 0.0 if self.latest_s is None else self.latest_s + self._step_s
-        if stamp_s is None:
-            self.latest_s = following_s
-            return following_s
-        # A smaller step back is jitter: restarting the clock for it would add up to a drift.
-        if self._origin_s is None or stamp_s - self._origin_s < (self.latest_s or 0) - 1:
-            self._origin_s = stamp_s - following_s
-        self.latest_s = max(stamp_s - self._origin_s, self.latest_s or 0.0)
-        return self.latest_s
-
-
 class VideoFile:
-    def __init__(self, path: Path) -> None:
+    """`fps` is the rate of a bare stream. A file with timestamps keeps them, and `has_timestamps` tells which it is."""
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        if fps is not None:
+            check_rate(fps)
         if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
             raise InputError(f"{path} is a single image; give a video, or the folder that holds the images")
         self._path = path
@@ -127,10 +116,14 @@ class VideoFile:
         except InputError as error:
             self._container.close()
             raise InputError(f"{path}: {error}") from None
-        rates = [self._stream.average_rate, self._stream.guessed_rate]
-        if self._container.format.name in ("h264", "hevc", "m4v", "mpegvideo"):
+        rates: list[Fraction | float | None] = [self._stream.average_rate, self._stream.guessed_rate]
+        if rates[0] and rates[1] and 10 * rates[0] < rates[1] <= _FASTEST_CAMERA_FPS:
+            # A jump in the timestamps spoils the average.
+            rates.reverse()
+        self.has_timestamps = self._container.format.name not in _BARE_FORMATS
+        if not self.has_timestamps:
             # FFmpeg says 25 of any bare stream, such as rpicam-vid records. The encoder's own word is better.
-            rates.insert(0, self._stream.codec_context.framerate)
+            rates[:0] = [fps, self._stream.codec_context.framerate]
         self.fps = next((float(rate) for rate in rates if rate and 0.001 <= rate <= 1000), _USUAL_FPS)
         duration_s = max(self._container.duration or 0, 0) / av.time_base
         self.frame_count: int | None = self._stream.frames or round(duration_s * self.fps) or None
@@ -141,7 +134,8 @@ class VideoFile:
         tick_s = float(stream.time_base or 0)
         # An AVI has decoding times only. The presentation times that FFmpeg makes up for it are out of order.
         by_dts = self._container.format.name == "avi"
-        clock = Clock(None if by_dts or stream.start_time is None else stream.start_time * tick_s, 1 / self.fps)
+        start_s = None if by_dts or stream.start_time is None else stream.start_time * tick_s
+        clock = Clock(start_s, 1 / self.fps, longest_gap_s(self._container.format.name))
         damage_s = None
         try:
             for packet in chain(self._demuxer.packets(), [None]):
@@ -151,18 +145,26 @@ class VideoFile:
                     upright = upright or _upright(frame)
                     picture = geometry.apply(upright.apply(converter.picture(frame)))
                     ticks = frame.dts if by_dts else frame.pts
-                    yield Frame(picture, clock.time_s(None if ticks is None else ticks * tick_s), picture.size)
+                    stamp_s = ticks * tick_s if self.has_timestamps and ticks is not None else None
+                    yield Frame(picture, clock.time_s(stamp_s), picture.size)
         except InputError as error:
             raise InputError(f"{self._path}: {error}") from None
         except av.FFmpegError:
             self._demuxer.lost_packets = True
         if clock.latest_s is None:
-            raise InputError(f"{self._path} holds no picture that can be decoded; it is damaged, or too large")
-        if is_cut_short(self._path):
+            raise InputError(f"{self._path} holds no picture that can be decoded: it is damaged, cut short or too big")
+        if is_cut_short(self._path) or self._index_overruns():
             raise InputError(f"{self._path} is cut short; it was read up to {clock.latest_s:.1f} s")
         if self._decoder.faults or self._demuxer.lost_packets or self._index_is_short():
             at_s = clock.latest_s if damage_s is None else damage_s
             raise InputError(f"{self._path} is damaged, first at {at_s:.1f} s; the damaged frames were left out")
+
+    def _index_overruns(self) -> bool:
+        """Whether an MP4's index lists a frame that lies beyond the end of the file."""
+        index = self._stream.index_entries
+        if "mp4" not in self._container.format.name or not len(index):
+            return False
+        return index[len(index) - 1].pos + index[len(index) - 1].size > (self._container.size or 0)
 
     def _index_is_short(self) -> bool:
         """An MP4 lists fewer frames than it states if its index is damaged, but also if an edit list trims it."""
