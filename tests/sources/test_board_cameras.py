@@ -8,19 +8,22 @@ import subprocess
 import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
 from edgekde.pictures.drawing import to_bgr
 from edgekde.sources import Capture, Offline, SourceSettings
 from edgekde.sources.errors import CaptureError
+from edgekde.sources.geometry import Geometry
 from edgekde.sources.live import usb
 from edgekde.sources.live.sensor_modes import pi_modes, widest_mode
+from edgekde.sources.live.stream_decoder import StreamDecoder
 from edgekde.sources.probing import Finding, find_cameras
-from edgekde.types import Frame, Size
+from edgekde.types import Frame, Picture, Size
 from tests.support.cameras import BoardCamera, UsbCamera, wait_for
 from tests.support.cameras_stand_ins import PI_SENSORS, v4l2_ioctl
-from tests.support.videos import CARD_COLOURS, card, corners
+from tests.support.videos import CARD_COLOURS, card, corners, write_video
 
 
 @pytest.mark.parametrize("row_alignment", [64, 128], ids=["Pi 4", "Pi 5"])
@@ -52,6 +55,16 @@ def test_a_boards_camera_opened_as_a_webcam_names_the_source_to_use(driver, sour
         Capture(SourceSettings(source=camera.url)) as capture,
     ):
         assert f'use the source "{source}"' in wait_for(capture, Offline).reason
+
+
+def test_a_webcams_uncompressed_frames_are_decoded(tmp_path):
+    with av.open(str(write_video(tmp_path / "a.avi", [card()], codec="rawvideo", pixel_format="yuyv422"))) as device:
+        decoder = StreamDecoder(device.streams.video[0].codec_context, Geometry())
+        [(frame, time_s)] = decoder.decode(next(device.demux()), 7.5)
+    planes, full_range, size = decoder.picture(frame)
+    luma, *chroma = (np.reshape(plane.rows, (-1, plane.stride))[:, : plane.width] for plane in planes)
+    assert (time_s, size) == (7.5, Size(320, 180))
+    np.testing.assert_allclose(corners(to_bgr(Picture(luma, chroma, full_range))), CARD_COLOURS, atol=4)
 
 
 def test_what_is_no_camera_is_named_as_such(tmp_path):
@@ -167,6 +180,7 @@ if pipe := re.search(r"fd=([0-9]+)", str(sys.argv)):
             time.sleep(0.1)
     except KeyboardInterrupt:
         time.sleep(2)
+        os.write(int(pipe[1]), bytes(5 << 20))
         pathlib.Path(sys.argv[0]).with_name("released").touch()
 """
     )

@@ -66,6 +66,19 @@ def test_frames_that_arrive_in_a_clump_all_come_with_their_true_spacing(kind, qu
     assert np.quantile(steps_s, [0.25, 0.75]) == pytest.approx(1 / FPS, abs=0.001 if kind == "rtsp" else 0.03)
 
 
+@pytest.mark.parametrize("stamped", ["as shown", "as sent"])
+def test_b_frames_come_in_order_and_evenly_spaced(stamped, tmp_path):
+    camera = RtspServer(write_video(tmp_path / "numbers.mp4", map(numbered, range(COUNT)), FPS), b_frames=2)
+    if stamped == "as sent":
+        camera.leads = [0]
+    with camera, Capture(SourceSettings(source=camera.url)) as capture:
+        take(capture, 15)
+        drops, frames = capture.drops, take(capture, 20)
+        assert capture.drops == drops
+    assert_none_is_missing(frames)
+    assert np.quantile(np.diff([frame.timestamp_s for frame in frames]), [0.2, 0.8]) == pytest.approx(0.1, abs=0.005)
+
+
 @pytest.mark.parametrize("kind", ["rtsp", "mjpeg", "rpicam"])
 def test_frames_come_in_bursts_while_quiet_and_one_by_one_otherwise(kind, start_camera):
     def frames_and_waits(count):

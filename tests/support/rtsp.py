@@ -23,7 +23,7 @@ def reserve_port():
     return holder
 
 
-def _encode(video, codec, gop_s):
+def _encode(video, codec, gop_s, b_frames):
     name = {"h264": "libx264", "h265": "libx265"}[codec]
     with av.open(str(video)) as container:
         stream = container.streams.video[0]
@@ -32,11 +32,15 @@ def _encode(video, codec, gop_s):
         encoder.width, encoder.height, encoder.pix_fmt = stream.width, stream.height, "yuv420p"
         encoder.time_base, encoder.framerate = 1 / Fraction(fps), fps
         encoder.options = encoder_options(name, max(1, round(fps * gop_s)))
+        if b_frames:
+            encoder.options |= {"x264-params": f"bframes={b_frames}:b-adapt=0"}
         packets = []
         for index, frame in enumerate(container.decode(stream)):
             frame.pts, frame.time_base, frame.pict_type = index, encoder.time_base, 0
             packets += encoder.encode(frame)
-        return [bytes(packet) for packet in packets + encoder.encode()], float(fps)
+        packets += encoder.encode()
+        leads = [packet.pts - index + b_frames for index, packet in enumerate(packets)]
+        return [bytes(packet) for packet in packets], float(fps), leads if b_frames else [0]
 
 
 class RtspServer:
@@ -44,11 +48,13 @@ class RtspServer:
 
     `with RtspServer(video) as camera:` starts it, and `camera.url` is its address, with the login if there is one.
     `packets` holds one encoded picture each, and may be tampered with before a start. `certificate` is a PEM file
-    with a key, for rtsps.
+    with a key, for rtsps. `leads` says by how many frames each picture is shown after it is sent.
     """
 
-    def __init__(self, video, codec="h264", username="admin", password=None, digest=True, gop_s=1, certificate=None):
-        self.packets, self.fps = _encode(video, codec, gop_s)
+    def __init__(
+        self, video, codec="h264", username="admin", password=None, digest=True, gop_s=1, certificate=None, b_frames=0
+    ):
+        self.packets, self.fps, self.leads = _encode(video, codec, gop_s, b_frames)
         self.username, self.password = username, password
         self._plan = {"codec": codec, "digest": digest, "certificate": certificate and str(certificate)}
         self._holder = reserve_port()
@@ -64,7 +70,7 @@ class RtspServer:
         """Returns once the server listens."""
         script = Path(__file__).with_name("rtsp_server.py")
         self._process = subprocess.Popen([SYSTEM_PYTHON, "-I", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        names = ("packets", "fps", "port", "username", "password")
+        names = ("packets", "fps", "leads", "port", "username", "password")
         pickle.dump(self._plan | {name: getattr(self, name) for name in names}, self._process.stdin, protocol=4)
         self._process.stdin.flush()
         if not self._process.stdout.readline():

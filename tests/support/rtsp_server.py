@@ -20,7 +20,8 @@ def feed(_factory, media, plan):
     def push(source, _length):
         index = next(counter)
         buffer = Gst.Buffer.new_wrapped(plan["packets"][index % len(plan["packets"])])
-        buffer.pts = buffer.dts = round(index * Gst.SECOND / plan["fps"])
+        lead = plan["leads"][index % len(plan["leads"])]
+        buffer.dts, buffer.pts = (round(frames * Gst.SECOND / plan["fps"]) for frames in (index, index + lead))
         source.emit("push-buffer", buffer)
 
     media.get_element().get_by_name("source").connect("need-data", push)

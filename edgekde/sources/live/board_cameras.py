@@ -43,10 +43,10 @@ def open_camera(job: Job, at_end: ExitStack) -> tuple[Feed, "RawDecoder"]:
     with suppress(OSError):
         fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     if job.kind == "rpicam":
-        program = _Program(job, _pi_command(job, mode, size), at_end, stdout=their_pipe)
+        program = _Program(job, _pi_command(job, mode, size), at_end, pipe, stdout=their_pipe)
     else:
         # nvarguscamerasrc chatters on stdout, so GStreamer's frames have a descriptor of their own.
-        program = _Program(job, _jetson_command(job, mode, size, their_pipe), at_end, pass_fds=[their_pipe])
+        program = _Program(job, _jetson_command(job, mode, size, their_pipe), at_end, pipe, pass_fds=[their_pipe])
     os.close(their_pipe)
     timeout_s = job.timeout_s + job.camera_start_s
 
@@ -153,10 +153,17 @@ class _Program:
     """A running camera program. `output` is the end of what it has printed."""
 
     def __init__(
-        self, job: Job, command: list[str], at_end: ExitStack, stdout: int | None = None, pass_fds: Iterable[int] = ()
+        self,
+        job: Job,
+        command: list[str],
+        at_end: ExitStack,
+        frames_pipe: int | None = None,
+        stdout: int | None = None,
+        pass_fds: Iterable[int] = (),
     ) -> None:
         self._job = job
         self._name = command[0]
+        self._frames_pipe = frames_pipe
         self.output = ""
         self._output_pipe, theirs = os.pipe()
         self._prints = True
@@ -201,9 +208,14 @@ class _Program:
 
     def stop(self) -> None:
         """Asks first: a Jetson's camera daemon can hang when its client is killed."""
-        if self._prints:
+        until_s = time.monotonic() + self._job.camera_stop_s
+        if self._frames_pipe is not None:
             self._process.send_signal(signal.SIGINT)
+            # The program cannot finish until it has written its last frames.
+            while (left_s := until_s - time.monotonic()) > 0 and select.select([self._frames_pipe], [], [], left_s)[0]:
+                if not os.read(self._frames_pipe, _PIPE_BYTES):
+                    break
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(self._job.camera_stop_s)
+            self._process.wait(until_s - time.monotonic())
         self._process.kill()
         self._process.wait()

@@ -32,6 +32,7 @@ class StreamDecoder:
         self._threads = 1
         self._size = Size(0, 0)
         self._count = 0
+        self._times_step_back = False
         self._times_s = [0.0] * _REMEMBERED_PACKETS
         self.intra_only = bool(codec.codec.intra_only)
 
@@ -44,14 +45,18 @@ class StreamDecoder:
         if isinstance(packet, bytes):
             packet = _as_packet(packet)
         # The decoder hands a packet's `pts` on to its frame, so that is how a frame finds its time again.
+        self._times_step_back |= time_s < self._times_s[self._count % _REMEMBERED_PACKETS]
         self._count += 1
         packet.pts, packet.dts = self._count, None
         self._times_s[self._count % _REMEMBERED_PACKETS] = time_s
         frames = list(self._decoder.decode(packet))
         if frames and self._name == "mjpeg" and self._choose_halvings():
             frames = list(self._decoder.decode(packet))
+        # Some servers stamp B-frames in the order of sending. The newest packet's time is then the only one that rises.
+        wrongly_stamped = self.reorders and not self._times_step_back
         for frame in frames:
-            yield frame, time_s if frame.pts is None else self._times_s[frame.pts % _REMEMBERED_PACKETS]
+            own_time_s = None if frame.pts is None else self._times_s[frame.pts % _REMEMBERED_PACKETS]
+            yield frame, time_s if wrongly_stamped or own_time_s is None else own_time_s
 
     def picture(self, frame: av.VideoFrame) -> RawPicture:
         planes, full_range = self._converter.planes(frame)

@@ -1,5 +1,6 @@
 """The worker's side of the channels to its parent."""
 
+import ctypes
 import mmap
 import os
 import select
@@ -106,7 +107,8 @@ class Sender:
         self.flush()
         self._slot_bytes = -(-size_bytes // mmap.PAGESIZE) * mmap.PAGESIZE
         slots = MAX_BORROWED_SLOTS + max(2, min(_IN_FLIGHT_BYTES // size_bytes, self._most_in_flight))
-        descriptor = os.memfd_create("edgekde-pictures")
+        # Pythons that are built for old systems, such as conda's, have no os.memfd_create.
+        descriptor = ctypes.CDLL(None).memfd_create(b"edgekde-pictures", 0)
         try:
             os.ftruncate(descriptor, slots * self._slot_bytes)
             self._memory = mmap.mmap(descriptor, 0)
