@@ -20,7 +20,7 @@ from rich.text import Text
 
 from edgekde import synthetic
 from edgekde.cli.demo_camera import LoopingCamera
-from edgekde.cli.embedded_broker import HOST, embedded_broker
+from edgekde.cli.embedded_broker import HOST, EmbeddedBrokerSettings, embedded_broker
 from edgekde.config import Config
 from edgekde.config.preflight import web_gaps
 from edgekde.config.web import WebSettings
@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
             {
                 "node": "demo",
                 "state_dir": folder,
-                "mqtt": {"host": HOST, "port": port},
+                "mqtt": EmbeddedBrokerSettings(host=HOST, port=port),
                 "web": web,
                 "cameras": {_CAMERA: {**camera, "fps": _FPS}},
             }
@@ -114,7 +114,7 @@ class _Viewer:
         if config.web.enabled:
             from edgekde.web.server import WebServer
 
-            self._page = WebServer(config.web, self._daemon.controls, self._daemon.node.name)
+            self._page = WebServer(config.web, self._daemon, self._daemon.node.name)
             self._daemon.companions.append(self._page)
         self._captions = list(synthetic.DEMO_SCRIPT)
         self._masks = 0

@@ -5,13 +5,15 @@ import os
 import textwrap
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from edgekde.cli.options import add_config_arguments, config_from
 from edgekde.config import CameraConfig, Config
+from edgekde.daemon.identity import find_node_folder
+from edgekde.mqtt.access import try_access
 from edgekde.mqtt.connect import try_broker
 from edgekde.sources import Capture
 from edgekde.sources.probing import find_cameras, try_source
@@ -100,6 +102,13 @@ def _broker(config: Config) -> _Verdict:
         return _Verdict("note", "none to try; give --broker, or host under [mqtt]")
     if problem := try_broker(config.mqtt):
         return _Verdict("FIX", problem)
+    # A node that has never run has no name yet, so no access list can name it.
+    node = "unnamed"
+    with suppress(InputError):
+        if folder := find_node_folder(config.node, config.state_dir):
+            node = folder.name
+    if refusals := try_access(config.mqtt, node):
+        return _Verdict("FIX", "\n".join(refusals))
     return _Verdict("ok", f"{config.mqtt.address} accepts the connection{', with TLS' if config.mqtt.uses_tls else ''}")
 
 

@@ -6,9 +6,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from edgekde.mqtt.settings import BrokerSettings
 from edgekde.types import InputError
 
 HOST = "127.0.0.1"
+
+
+class EmbeddedBrokerSettings(BrokerSettings):
+    # amqtt does not answer a greeting in MQTT 5, so trying it would cost two timeouts.
+    may_speak_mqtt_5 = False
 
 
 @contextmanager

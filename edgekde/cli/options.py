@@ -65,7 +65,7 @@ class _LatePage:
     def start(self) -> None:
         from edgekde.web.server import WebServer
 
-        self._server = WebServer(self._settings, self._daemon.controls, self._daemon.node.name)
+        self._server = WebServer(self._settings, self._daemon, self._daemon.node.name)
         self._server.start()
 
     def stop(self, timeout_s: float) -> None:

@@ -12,7 +12,9 @@ from edgekde.daemon.controls import Controls
 from edgekde.monitor.controls import REMOTE_CONTROLS
 from edgekde.mqtt.client import Link
 from edgekde.mqtt.payloads import ResultPayload
+from edgekde.mqtt.topics import PROBE
 from edgekde.types import InputError
+from edgekde.types.names import MAX_NAME_LENGTH
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ class Commands:
         self._waiting: queue.SimpleQueue[tuple[str, str, bool | float] | None] = queue.SimpleQueue()
         self._stopping = False
         self.thread = threading.Thread(target=self._run, name="commands", daemon=True)
-        link.subscribe(link.topics.camera("+", "+/set"), self._receive)
+        link.subscribe(link.topics.command_filter, self._receive)
 
     def stop(self) -> None:
         self._stopping = True
@@ -39,6 +41,11 @@ class Commands:
 
     def _receive(self, message: MQTTMessage) -> None:
         camera, setting, _ = self._link.topics.levels(message.topic)
+        if camera == PROBE:
+            return
+        if max(len(camera), len(setting)) > MAX_NAME_LENGTH:
+            log.warning("ignored a command whose topic is too long to name a camera and a setting")
+            return
         if message.retain:
             log.warning(
                 "ignored the retained command on %r, which would undo later changes at each connect; "
@@ -53,7 +60,8 @@ class Commands:
                 raise InputError("too many commands are waiting")
             self._waiting.put((camera, setting, read_command(setting, message.payload)))
         except InputError as error:
-            log.warning("refused the command on %r: %s", message.topic, str(error))
+            # The log's rate limit goes by the first argument, and a flood may use a new topic each time.
+            log.warning("refused a command: %s (on %r)", str(error), message.topic)
             self._answer(camera, ResultPayload(setting=setting, ok=False, error=str(error)))
 
     def _run(self) -> None:
@@ -72,7 +80,7 @@ class Commands:
             time.sleep(_PAUSE_S)
 
     def _answer(self, camera: str, result: ResultPayload) -> None:
-        self._link.send(self._link.topics.camera(camera, "result"), result.model_dump_json())
+        self._link.reply(self._link.topics.camera(camera, "result"), result.model_dump_json())
 
 
 def read_command(setting: str, payload: bytes | bytearray) -> bool | float:

@@ -46,6 +46,10 @@ class Daemon:
         self._threads = [CameraThread(camera) for camera in self.cameras.values()]
         self._playing = list(self._threads)
 
+    def problems(self) -> list[str]:
+        """What is wrong just now, beyond any one camera, as sentences for the user."""
+        return self._mqtt.problems
+
     def request_stop(self) -> None:
         """Safe in a signal handler, and from any thread."""
         self._stop_wanted = True

@@ -48,6 +48,10 @@ class MqttOutput:
         return max([time.monotonic() - self._link.progress_at_s, *(each.stalled_s for each in self._subscriptions)])
 
     @property
+    def problems(self) -> list[str]:
+        return self._link.problems
+
+    @property
     def threads_remain(self) -> bool:
         return self._saver.is_alive() or not all(subscription.join(0) for subscription in self._subscriptions)
 

@@ -6,20 +6,32 @@ the socket under one lock, so ON waits for no other thread.
 """
 
 import logging
+import math
 import select
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 
-from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
+from paho.mqtt.client import MQTTMessage, topic_matches_sub
+from paho.mqtt.enums import MQTTProtocolVersion
 
 from edgekde.monitor.states import STATES
-from edgekde.mqtt.connect import BrokerError, abandon, connect, exchange, wait_for_traffic
+from edgekde.mqtt.connect import (
+    CONNECT_TIMEOUT_S,
+    MQTT_MAX_PACKET_BYTES,
+    BrokerError,
+    Connection,
+    abandon,
+    connect,
+    connect_aside,
+    wait_for_traffic,
+)
 from edgekde.mqtt.outbox import Outbox
 from edgekde.mqtt.payloads import as_text
+from edgekde.mqtt.refusals import UNREADABLE, Refusals, explain_refusals
+from edgekde.mqtt.session import TOO_LARGE, Answer, Outgoing, Session
 from edgekde.mqtt.settings import BrokerSettings
 from edgekde.mqtt.topics import Topics
 
@@ -27,23 +39,29 @@ log = logging.getLogger(__name__)
 
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.25, 5.0
 _STEADY_S = 5.0
-_STALLED_S = 1.0
+# A connection that ends this soon after a refusal was ended because of it.
+_HANG_UP_S = 1.0
+# Our own messages come back within a round trip, unless we may not read them.
+ECHO_PATIENCE_S = 5.0
+# With this many messages unanswered, commands get no reply. A flood of them then holds no memory, nor delays ON.
+MAX_UNSETTLED_FOR_REPLY = 64
+# Nor do they once this many topics are refused, since each reply may have a topic of its own.
+_MAX_REFUSED_FOR_REPLY = 1000
 _EVENTS_IN_FLIGHT = 20
 _LAST_WORDS = {state.name: as_text(state.when_gone) for state in STATES if state.when_gone is not None}
 
 Handler = Callable[[MQTTMessage], None]
 
 
-@dataclass
-class _Session:
-    """What lasts as long as one connection. The dictionaries are by message id."""
+class _Session(Session):
+    """What the link knows for as long as one connection lasts."""
 
-    client: Client
-    sent_at_s: dict[int, float] = field(default_factory=dict)
-    outbox_keys: dict[int, int] = field(default_factory=dict)
-    acknowledged: list[int] = field(default_factory=list)
-    received: list[MQTTMessage] = field(default_factory=list)
-    announced: bool = False
+    def __init__(self, client: Connection, careful: bool) -> None:
+        super().__init__(client, careful)
+        self.outbox_keys: set[int] = set()
+        self.has_told_state = False
+        self.availability: str | None = None
+        self.said_goodbye = False
 
 
 class Link:
@@ -62,12 +80,19 @@ class Link:
         self._state: dict[str, str] = {}
         self._handlers: dict[str, Handler] = {}
         self._closing = False
+        self._refusals = Refusals()
+        self._problems: Mapping[tuple[str, str], str] = {}
         self._woken, self._waker = socket.socketpair()
         self._woken.setblocking(False)
         self._waker.setblocking(False)
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
         for topic_filter in topics.camera_state_filters:
             self.subscribe(topic_filter, self._clear_if_stale)
+
+    @property
+    def problems(self) -> list[str]:
+        """Why subscribers are not hearing everything just now. Empty if nothing is known to be wrong."""
+        return list(self._problems.values())
 
     def start(self) -> None:
         """Set the first state before this: whatever else the broker retains for a camera is cleared."""
@@ -95,6 +120,13 @@ class Link:
         with self.lock:
             self._publish(topic, payload, retain)
 
+    def reply(self, topic: str, payload: str) -> None:
+        """Like `send`, but dropped if the broker is behind."""
+        with self.lock:
+            is_behind = not self._session or self._session.unsettled >= MAX_UNSETTLED_FOR_REPLY
+            if not is_behind and len(self._refusals.causes) < _MAX_REFUSED_FOR_REPLY:
+                self._publish(topic, payload)
+
     def deliver(self, topic: str, payload: str, expendable: bool = False) -> None:
         """Publish in order, and until the broker acknowledges it."""
         with self.lock:
@@ -102,23 +134,23 @@ class Link:
             self._send_events()
 
     def offer(self, topic: str, payload: str | bytes) -> bool:
-        """Publish now or never. False if it was dropped, because the broker is away or behind."""
+        """Publish now or never. False if it was dropped, because it is too large or the broker is away or behind."""
         with self.lock:
-            session, now_s = self._session, time.monotonic()
-            if not session or session.client.want_write():
+            if not (session := self._session):
                 return False
-            if now_s - next(iter(session.sent_at_s.values()), now_s) > _STALLED_S:
+            if len(payload) >= self._refusals.too_large_bytes or not session.fits(topic, payload):
+                self._warn_of(session, topic, TOO_LARGE)
                 return False
-            failed = session.client.publish(topic, payload).rc
+            taken = session.offer(topic, payload)
             self._wake_if_needed(session)
-            return not failed
+            return taken
 
     def subscribe(self, topic_filter: str, handler: Handler) -> None:
         """Holds across connections. `handler` runs under the link's lock: it may publish, and must not wait."""
         with self.lock:
             self._handlers[topic_filter] = handler
             if self._session:
-                self._session.client.subscribe(topic_filter)
+                self._session.subscribe([topic_filter])
 
     def close(self, timeout_s: float) -> None:
         """Send what is waiting and say offline, as far as the broker allows in `timeout_s`."""
@@ -133,7 +165,7 @@ class Link:
         self._wake()
 
     def _stay_connected(self) -> None:
-        retry_s, last_problem = _FIRST_RETRY_S, ""
+        retry_s, last_problem, careful, was_refusal = _FIRST_RETRY_S, "", False, False
         while True:
             last_try = self._closing
             self.progress_at_s = began_s = time.monotonic()
@@ -141,17 +173,30 @@ class Link:
                 # With a lasting id, a restart displaces a dead connection, whose will would else follow `online`.
                 client_id = self.topics.base.replace("/", "-")
                 client = connect(self._settings, client_id, will=(self.topics.available, "offline"))
-                log.info("connected to the broker at %s", self._settings.address)
+                if not was_refusal:
+                    self._note_connection(client)
                 last_problem = ""
-                self._serve(client)
+                session = _Session(client, careful)
+                self._serve(session)
+                careful = bool(session.unsettled) or self._refusals.broker_hangs_up
+                # What made the broker hang up will not be sent again, so there is no need to wait.
+                if was_refusal := time.monotonic() - session.refused_at_s < _HANG_UP_S and not session.said_goodbye:
+                    careful = self._refusals.broker_hangs_up = True
+                    continue
                 if self._closing:
                     break
+                self._note_outage("the connection was lost")
                 if time.monotonic() - began_s > _STEADY_S:
                     retry_s = _FIRST_RETRY_S
                     log.warning("lost the broker; detection goes on, and events are kept")
                 else:
-                    log.warning("lost the broker soon after connecting; if it recurs, do two boards share a node name?")
+                    log.warning(
+                        "lost the broker soon after connecting; if it recurs, two boards may share a node name, or "
+                        "the broker may hang up on a message that is too large or that its access list denies"
+                    )
             except BrokerError as problem:
+                was_refusal = False
+                self._note_outage(str(problem))
                 if str(problem) != last_problem:
                     log.warning("%s (trying again until it works)", last_problem := str(problem))
             except Exception:
@@ -166,14 +211,22 @@ class Link:
         self._woken.close()
         self._waker.close()
 
-    def _serve(self, client: Client) -> None:
-        session = _Session(client)
-        client.on_publish = lambda _client, _data, mid, _reason, _properties: session.acknowledged.append(mid)
-        client.on_message = lambda _client, _data, message: session.received.append(message)
+    def _note_connection(self, client: Connection) -> None:
+        log.info("connected to the broker at %s", self._settings.address)
+        if client.protocol != MQTTProtocolVersion.MQTTv5:
+            log.info("the connection uses MQTT 3.1.1, in which a broker cannot say that it denies a message")
+        # It may have been restarted with a higher limit.
+        self._problems, self._refusals.too_large_bytes = {}, math.inf
+
+    def _note_outage(self, cause: str) -> None:
+        self._problems = {("outage", ""): f"the broker cannot be reached, so events wait for it: {cause}"}
+
+    def _serve(self, session: _Session) -> None:
+        client = session.client
         try:
             with self.lock:
                 self._session = session
-                client.subscribe([(topic_filter, 0) for topic_filter in self._handlers])
+                session.subscribe(self._handlers)
                 for topic, payload in self._state.items():
                     self._publish(topic, payload, retain=True)
             said_offline = False
@@ -182,13 +235,17 @@ class Link:
                     if self._session is not session:
                         break
                     self._take_turn(session)
-                    if self._closing and session.announced and not session.sent_at_s:
+                    if self._closing and session.has_told_state and not session.unsettled:
                         if said_offline:
+                            session.said_goodbye = True
                             client.disconnect()
                             break
                         # A clean disconnect sends no will.
                         self._publish(self.topics.available, "offline", retain=True)
                         said_offline = True
+                        self._wake()
+                if session.has_told_state and not self._closing and client.socket():
+                    self._retry_refused(session)
                 wait_for_traffic(client, 1.0, self._woken)
                 self._drain_wakes()
         finally:
@@ -198,20 +255,103 @@ class Link:
 
     def _take_turn(self, session: _Session) -> None:
         self.progress_at_s = time.monotonic()
-        exchange(session.client)
-        while session.acknowledged:
-            mid = session.acknowledged.pop()
-            session.sent_at_s.pop(mid, None)
-            if mid in session.outbox_keys:
-                self._outbox.acknowledge(session.outbox_keys.pop(mid))
+        session.exchange()
+        while session.answers:
+            self._settle(session, session.answers.popleft())
         while session.received:
-            self._hand_over(session.received.pop(0))
+            self._hand_over(session.received.popleft())
         # By now the broker has our state, and has shown us what was stale. Only then may `motion` be believed.
-        if not session.announced and not session.sent_at_s:
-            session.announced = True
-            if not self._closing:
-                self._publish(self.topics.available, "online", retain=True)
+        session.has_told_state |= not (session.unsettled or session.is_subscribing)
+        if session.has_told_state and not self._closing:
+            self._say_whether_available(session)
+            self._note_problems(session)
         self._send_events()
+
+    def _settle(self, session: _Session, answer: Answer) -> None:
+        message, refusal = answer
+        refusals, size = self._refusals, len(message.payload.encode())
+        if message.key is not None:
+            session.outbox_keys.discard(message.key)
+        if refusal == TOO_LARGE and session.fits(message.topic, message.payload):
+            refusals.too_large_bytes = min(refusals.too_large_bytes, size)
+        if refusal == TOO_LARGE and message.key is not None:
+            # It can never be sent, and would hold up all the events behind it.
+            self._outbox.give_up(message.key)
+            self._warn_of(session, message.topic, refusal)
+            refusals.remove(message.topic)
+        elif refusal:
+            refusals.add(message, refusal)
+        else:
+            if size >= refusals.too_large_bytes:
+                refusals.too_large_bytes = math.inf
+            held = refusals.remove(message.topic)
+            if message.key is not None:
+                self._outbox.acknowledge(message.key)
+            elif held and (latest := self._latest(held)) != message:
+                self._publish(latest.topic, latest.payload, latest.retain)
+
+    def _latest(self, held: Outgoing) -> Outgoing:
+        """The state may have changed while a message was on its way to being refused."""
+        return held._replace(payload=self._state.get(held.topic, held.payload))
+
+    def _retry_refused(self, session: _Session) -> None:
+        """Where a refusal costs the connection, another one is used, so that `available` is not disturbed."""
+        with self.lock:
+            if (due := self._refusals.take_due()) is None:
+                return
+            session.subscribe(session.refused_filters)
+            retries = [self._latest(held) for held in due if session.fits(held.topic, held.payload)]
+            if not self._refusals.broker_hangs_up:
+                for message in retries:
+                    session.publish(message)
+                self._wake_if_needed(session)
+                return
+        if retries:
+            with suppress(BrokerError):
+                self._retry_aside(session, Session(connect_aside(self._settings)), retries)
+
+    def _retry_aside(self, session: _Session, aside: Session, retries: list[Outgoing]) -> None:
+        for message in retries:
+            aside.publish(message)
+            aside.wait_until(lambda: aside.answers, CONNECT_TIMEOUT_S)
+            if not aside.answers:
+                break
+            with self.lock:
+                self._settle(session, answer := aside.answers.popleft())
+            if answer.refusal or self._closing:
+                break
+        aside.client.disconnect()
+        abandon(aside.client)
+        self._wake()
+
+    def _say_whether_available(self, session: _Session) -> None:
+        # What the broker retains on a sensor's topic that we cannot write may be an old ON.
+        unheard = (topic for topic in self._refusals.causes if topic.rpartition("/")[2] in _LAST_WORDS)
+        availability = "offline" if any(topic in self._state for topic in unheard) else "online"
+        if availability != session.availability:
+            session.availability = availability
+            self._publish(self.topics.available, availability, retain=True)
+
+    def _note_problems(self, session: _Session) -> None:
+        unreadable = {*session.refused_filters, *session.silent_filters(ECHO_PATIENCE_S)}
+        causes = [*self._refusals.causes.items(), *((topic_filter, UNREADABLE) for topic_filter in unreadable)]
+        if not (self._problems or causes):
+            return
+        before, self._problems = self._problems, self._explain(session, causes)
+        for kind in self._problems.keys() - before.keys():
+            log.warning("%s", self._problems[kind])
+        if not self._problems:
+            log.info("the broker no longer refuses anything")
+
+    def _warn_of(self, session: _Session, topic: str, cause: str) -> None:
+        """For a message that is not tried again. The log's rate limit goes by the first argument, so that is fixed."""
+        for sentence in self._explain(session, [(topic, cause)]).values():
+            log.warning("%s: %s", self.topics.levels(topic)[-1], sentence)
+
+    def _explain(self, session: _Session, causes: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], str]:
+        limit = session.client.max_packet_bytes
+        trees = (self.topics.base, self._settings.discovery_prefix)
+        return explain_refusals(causes, trees, limit if limit < MQTT_MAX_PACKET_BYTES else None)
 
     def _hand_over(self, message: MQTTMessage) -> None:
         for topic_filter, handler in list(self._handlers.items()):
@@ -237,23 +377,29 @@ class Link:
         self._publish(topic, "", retain=True)
 
     def _send_events(self) -> None:
-        session = self._session
-        if session and session.announced:
-            for message in self._outbox.oldest(_EVENTS_IN_FLIGHT):
-                if message.key not in session.outbox_keys.values() and len(session.outbox_keys) < _EVENTS_IN_FLIGHT:
-                    session.outbox_keys[self._publish(message.topic, message.payload)] = message.key
+        if not (session := self._session) or not session.has_told_state:
+            return
+        # Events wait behind a refused one on their own topic, but not behind another camera's.
+        for key, topic, payload, _ in self._outbox.oldest(_EVENTS_IN_FLIGHT, without=self._refusals.causes):
+            if key not in session.outbox_keys and len(session.outbox_keys) < _EVENTS_IN_FLIGHT:
+                session.outbox_keys.add(key)
+                self._send(session, Outgoing(topic, payload, key=key))
 
-    def _publish(self, topic: str, payload: str, retain: bool = False) -> int:
-        """Send with QoS 1 if connected, and return the message's id."""
-        if not (session := self._session):
-            return 0
-        mid = session.client.publish(topic, payload, qos=1, retain=retain).mid
-        session.sent_at_s[mid] = time.monotonic()
+    def _publish(self, topic: str, payload: str, retain: bool = False) -> None:
+        """Send with QoS 1 if connected."""
+        message = Outgoing(topic, payload, retain)
+        if not self._refusals.hold(message) and self._session:
+            self._send(self._session, message)
+
+    def _send(self, session: _Session, message: Outgoing) -> None:
+        if len(message.payload.encode()) >= self._refusals.too_large_bytes:
+            session.answers.append(Answer(message, TOO_LARGE))
+        else:
+            session.publish(message)
         self._wake_if_needed(session)
-        return mid
 
     def _wake_if_needed(self, session: _Session) -> None:
-        if session.client.want_write() or not session.client.socket():
+        if session.answers or session.client.want_write() or not session.client.socket():
             self._wake()
 
     def _wake(self) -> None:

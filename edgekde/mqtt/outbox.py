@@ -1,35 +1,19 @@
 """Event messages that the broker has not acknowledged: all in memory, and the overdue ones on disk as well."""
 
 import logging
-import re
-import sqlite3
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Container
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import NamedTuple
+
+from edgekde.mqtt.outbox_file import FILE_ERRORS, Message, is_damage, read_messages, write_messages
 
 log = logging.getLogger(__name__)
 
 OVERDUE_S = 2.0
-FORMAT_VERSION = 1
 _RETRY_S = 5.0
-# SQLite's complaint about a damaged file may quote bytes that are not text.
-_FILE_ERRORS = (OSError, sqlite3.Error, UnicodeDecodeError)
-_TABLE = "messages (key INTEGER PRIMARY KEY, topic TEXT NOT NULL, payload TEXT NOT NULL, expendable INTEGER NOT NULL)"
-_SELECT = "SELECT key, topic, payload, expendable FROM messages ORDER BY key"
-
-
-class Message(NamedTuple):
-    """Keys rise in the order of sending. An `expendable` message is the first to go when there is no room."""
-
-    key: int
-    topic: str
-    payload: str
-    expendable: bool
 
 
 class Outbox:
@@ -63,12 +47,19 @@ class Outbox:
             self._unsaved_since_s[self._next_key] = self._clock()
             self._keep(Message(self._next_key, topic, payload, expendable))
 
-    def oldest(self, count: int) -> list[Message]:
+    def oldest(self, count: int, without: Container[str] = ()) -> list[Message]:
+        """The first `count` messages, leaving out those on the topics in `without`."""
         with self._lock:
-            return list(islice(self._waiting.values(), count))
+            return list(islice((message for message in self._waiting.values() if message.topic not in without), count))
 
     def acknowledge(self, key: int) -> None:
         with self._lock:
+            self._forget(key)
+
+    def give_up(self, key: int) -> None:
+        """Drop a message that cannot be sent, and count it as lost."""
+        with self._lock:
+            self.lost += key in self._waiting
             self._forget(key)
 
     def save(self, stopping: bool = False) -> None:
@@ -106,12 +97,12 @@ class Outbox:
             return
         try:
             if new or gone != self._saved:
-                self._write(new, gone)
+                write_messages(self._path, new, gone)
             else:
                 self._path.unlink(missing_ok=True)
-        except _FILE_ERRORS as error:
+        except FILE_ERRORS as error:
             self._retry_at_s = self._clock() + _RETRY_S
-            if _is_damage(error):
+            if is_damage(error):
                 self._set_aside(error)
             else:
                 log.warning("cannot write %s (%s); events wait in memory only", str(self._path), error)
@@ -122,41 +113,30 @@ class Outbox:
                 self._saved.add(message.key)
                 self._unsaved_since_s.pop(message.key, None)
 
-    def _write(self, new: list[Message], gone: set[int]) -> None:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self._path, timeout=0.2)) as database, database:
-            database.execute("BEGIN IMMEDIATE")
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-            database.execute(f"CREATE TABLE IF NOT EXISTS {_TABLE}")
-            database.executemany("DELETE FROM messages WHERE key = ?", [(key,) for key in gone])
-            database.executemany("INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?)", new)
-
     def _load(self) -> None:
         try:
-            if not self._path.exists():
-                return
-            with closing(sqlite3.connect(self._path, timeout=0.2)) as database:
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT_VERSION:
-                    raise sqlite3.OperationalError("a newer edgekde wrote it")
-                # Version 0 is a file whose first write was cut short.
-                for row in database.execute(_SELECT) if version else ():
-                    self._saved.add(row[0])
-                    self._keep(_checked(Message(*row)))
-        except _FILE_ERRORS as error:
-            if _is_damage(error):
-                self._set_aside(error)
-            else:
-                # What it holds may yet be delivered, so it must not be written over.
-                self._may_write = False
-                log.warning("cannot read %s (%s); events wait in memory only", str(self._path), error)
+            messages, damage = read_messages(self._path)
+        except FILE_ERRORS as error:
+            # What it holds may yet be delivered, so it must not be written over.
+            self._may_write = False
+            log.warning("cannot read %s (%s); events wait in memory only", str(self._path), error)
+            return
+        for message in messages:
+            self._saved.add(message.key)
+            self._keep(message)
+        if damage:
+            self._set_aside(damage)
         if self._waiting:
             log.info("%d event messages from the last run wait to be sent", len(self._waiting))
 
     def _set_aside(self, error: Exception) -> None:
         damaged = self._path.with_suffix(".damaged")
         log.error(
-            "%s is damaged (%s), and becomes %s; events only in it are lost", str(self._path), error, damaged.name
+            "%s is damaged (%s), and becomes %s; %d whole event messages are kept, and any others are lost",
+            str(self._path),
+            error,
+            damaged.name,
+            len(self._waiting),
         )
         try:
             self._path.replace(damaged)
@@ -165,17 +145,3 @@ class Outbox:
         with self._lock:
             self._saved.clear()
             self._unsaved_since_s = OrderedDict.fromkeys(self._waiting, self._clock() - OVERDUE_S)
-
-
-def _checked(message: Message) -> Message:
-    """SQLite has no checksums, and a message that MQTT refuses would block all those behind it."""
-    typed = [type(field) for field in message[:3]] == [int, str, str]
-    if not (typed and message.topic.isprintable() and re.fullmatch(r"[^+#]+", message.topic)):
-        raise sqlite3.DatabaseError("a row is not a message")
-    return message
-
-
-def _is_damage(error: Exception) -> bool:
-    # Python 3.10 does not give SQLite's error codes.
-    beyond_the_file = re.search("disk I/O|disk is full|locked|readonly|unable to open|newer edgekde", str(error))
-    return not (beyond_the_file or isinstance(error, OSError))

@@ -144,6 +144,6 @@ class StatsPayload(Payload):
     uptime_s: int
     memory_mb: float | None = Field(description="Proportional set size of the daemon and its decoders.")
     events_waiting: int = Field(description="Event messages that the broker has not acknowledged.")
-    events_lost: int = Field(description="Event messages dropped from a full outbox, since the daemon started.")
+    events_lost: int = Field(description="Event messages dropped from a full outbox or as too large, since the start.")
     masks_dropped: int
     cameras: dict[str, CameraStats]

@@ -3,7 +3,7 @@
 import re
 import ssl
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -35,6 +35,8 @@ class _Account(Settings):
 
 
 class BrokerSettings(PasswordSettings, _Account):
+    may_speak_mqtt_5: ClassVar[bool] = True
+
     tls: bool | None = None
     ca_file: Path | None = None
     cert_file: Path | None = None

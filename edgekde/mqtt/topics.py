@@ -9,6 +9,8 @@ from edgekde.monitor.states import MOTION, STATES
 from edgekde.types.names import check_name
 
 MAX_PREFIX_LEVELS = 8
+# The level under which `edgekde doctor` sends its test messages. No camera's name can begin with a dot.
+PROBE = ".doctor"
 
 
 def _check_prefix(prefix: str) -> str:
@@ -44,6 +46,10 @@ class Topics:
     def levels(self, topic: str) -> list[str]:
         """What follows the base: the camera's name, and the rest."""
         return topic.removeprefix(f"{self.base}/").split("/")
+
+    @property
+    def command_filter(self) -> str:
+        return self.camera("+", "+/set")
 
     @property
     def camera_state_filters(self) -> list[str]:

@@ -14,3 +14,11 @@ class Controls(Protocol):
         """Raises InputError if any part is at fault. Returns why it could not be saved, if so."""
 
     def press(self, name: str, button: str) -> None: ...
+
+
+class Daemon(Protocol):
+    @property
+    def controls(self) -> Controls: ...
+
+    def problems(self) -> list[str]:
+        """What is wrong just now, beyond any one camera."""

@@ -17,7 +17,7 @@ from edgekde.types import InputError
 from edgekde.web.guard import HEADERS, Guard
 from edgekde.web.journal import Journal
 from edgekde.web.live import LiveView
-from edgekde.web.protocols import Controls
+from edgekde.web.protocols import Daemon
 
 MAX_REQUEST_BYTES = 256 * 1024
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -63,9 +63,9 @@ class _Watched:
 class Routes:
     """A camera is named in the query, as in `/api/state?camera=front`."""
 
-    def __init__(self, controls: Controls, node: str, loop: asyncio.AbstractEventLoop) -> None:
-        self._controls, self._node = controls, node
-        self._watched = {name: _Watched(camera, loop) for name, camera in controls.cameras.items()}
+    def __init__(self, daemon: Daemon, node: str, loop: asyncio.AbstractEventLoop) -> None:
+        self._controls, self._problems, self._node = daemon.controls, daemon.problems, node
+        self._watched = {name: _Watched(camera, loop) for name, camera in self._controls.cameras.items()}
         self._assets = {asset.name: asset for asset in files("edgekde.web").joinpath("static").iterdir()}
 
     def application(self, guard: Guard) -> web.Application:
@@ -105,7 +105,10 @@ class Routes:
 
     async def _state(self, request: web.Request) -> web.Response:
         cameras = [watched.summary() for watched in self._watched.values()]
-        return web.json_response({"node": self._node, "cameras": cameras, "camera": self._camera(request).detail()})
+        camera = self._camera(request).detail()
+        return web.json_response(
+            {"node": self._node, "problems": self._problems(), "cameras": cameras, "camera": camera}
+        )
 
     async def _frame(self, request: web.Request) -> web.Response:
         if not (frame := await self._camera(request).live.next()):

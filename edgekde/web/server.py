@@ -15,7 +15,7 @@ from edgekde.config.web import WebSettings
 from edgekde.files import MAX_PASSWORD_LENGTH
 from edgekde.types import InputError
 from edgekde.web.guard import Guard
-from edgekde.web.protocols import Controls
+from edgekde.web.protocols import Daemon
 from edgekde.web.routes import Routes
 
 log = logging.getLogger(__name__)
@@ -28,15 +28,15 @@ _MAX_HEADER_BYTES = 6 * MAX_PASSWORD_LENGTH
 class WebServer:
     """`url` is set once it listens."""
 
-    def __init__(self, settings: WebSettings, controls: Controls, node: str) -> None:
+    def __init__(self, settings: WebSettings, daemon: Daemon, node: str) -> None:
         self.url: str | None = None
-        self._settings, self._controls, self._node = settings, controls, node
+        self._settings, self._daemon, self._node = settings, daemon, node
         self._thread = threading.Thread(target=self._serve, name="web", daemon=True)
 
     def start(self) -> None:
         guard, listener = Guard(self._settings), self._listen()
         self._loop = asyncio.new_event_loop()
-        application = Routes(self._controls, self._node, self._loop).application(guard)
+        application = Routes(self._daemon, self._node, self._loop).application(guard)
         # The library's own log would quote a malformed request, with any password in it.
         quiet = logging.Logger("aiohttp")
         quiet.addHandler(_WithoutRequests())

@@ -39,6 +39,13 @@ def test_a_working_camera_and_broker_leave_nothing_to_fix(examine, broker):
     assert not broker.retained()
 
 
+def test_an_access_list_that_denies_publishing_is_named(examine, stopped_broker):
+    broker = stopped_broker.configure(access_list=True).set_access_list("topic read #").start()
+    status, report = examine("--broker", broker.address)
+    assert status == 1
+    assert "FIX   the broker's access list denies publishing to edgekde/" in report
+
+
 def test_every_fault_is_listed_with_its_cure_and_without_secrets(examine, stopped_broker, tmp_path):
     (tmp_path / "a-file").touch()
     write_video(tmp_path / "clip.mp4", [card()] * 2)

@@ -1,5 +1,10 @@
+import json
+import re
 import resource
+import shutil
 import sqlite3
+import subprocess
+import sys
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -24,13 +29,13 @@ def path(tmp_path):
 
 
 def payloads(outbox):
-    return [message.payload for message in outbox.oldest(10_000)]
+    return [json.loads(message.payload) for message in outbox.oldest(10_000)]
 
 
 def saved(path, *texts):
     outbox = Outbox(path, 1000)
     for text in texts:
-        outbox.add("t", text)
+        outbox.add("t", json.dumps(text))
     outbox.save(stopping=True)
     return outbox
 
@@ -48,13 +53,13 @@ def full_disk():
 
 def test_only_what_is_unacknowledged_after_two_seconds_is_written(path):
     outbox = Outbox(path, 10, clock := Clock())
-    outbox.add("t", "prompt")
-    outbox.add("t", "overdue")
+    outbox.add("t", json.dumps("prompt"))
+    outbox.add("t", json.dumps("overdue"))
     clock.now_s = 1.9
     outbox.save()
     assert not list(path.parent.iterdir())
     outbox.acknowledge(1)
-    outbox.add("t", "recent")
+    outbox.add("t", json.dumps("recent"))
     clock.now_s = 2
     outbox.save()
     assert payloads(Outbox(path, 10)) == ["overdue"]
@@ -66,9 +71,9 @@ def test_only_what_is_unacknowledged_after_two_seconds_is_written(path):
 def test_a_full_outbox_gives_up_updates_first_and_counts_each_loss(path, caplog):
     outbox = Outbox(path, 3)
     for text in ("new 1", "update", "update", "end 1", "new 2"):
-        outbox.add("t", text, expendable=text == "update")
+        outbox.add("t", json.dumps(text), expendable=text == "update")
     assert (payloads(outbox), outbox.lost) == (["new 1", "end 1", "new 2"], 2)
-    outbox.add("t", "end 2")
+    outbox.add("t", json.dumps("end 2"))
     assert (payloads(outbox), outbox.lost) == (["end 1", "new 2", "end 2"], 3)
     assert "lost so far: 3" in caplog.text
 
@@ -76,7 +81,7 @@ def test_a_full_outbox_gives_up_updates_first_and_counts_each_loss(path, caplog)
 def test_a_full_disk_loses_nothing_once_it_has_room_again(path, caplog):
     saved(path, "before")
     outbox = Outbox(path, 10, clock := Clock())
-    outbox.add("t", "during")
+    outbox.add("t", json.dumps("during"))
     clock.now_s = 3
     with full_disk():
         outbox.save()
@@ -122,6 +127,39 @@ def test_damage_anywhere_in_the_file_never_stops_new_messages(path):
         assert all("#" not in message.topic for message in outbox.oldest(100))
 
 
+@pytest.mark.parametrize("reused", [False, True], ids=["pages in order", "pages reused"])
+def test_a_file_that_is_cut_off_anywhere_gives_up_what_is_whole_and_nothing_else(path, reused, caplog):
+    texts = [f"<{number} {'x' * 500} {number}>" for number in range(90)]
+    outbox = saved(path, *texts[:60])
+    if reused:
+        for message in outbox.oldest(30):
+            outbox.acknowledge(message.key)
+        outbox.save()
+    for text in texts[60:]:
+        outbox.add("t", json.dumps(text))
+    outbox.save(stopping=True)
+    waiting, whole = payloads(outbox), path.read_bytes()
+
+    for length in (*range(len(whole) - 100, 2 * 4096, -3001), len(whole) - 4096, len(whole) - 1):
+        path.write_bytes(whole[:length])
+        kept = payloads(opened := Outbox(path, 1000))
+        assert kept == [text for text in waiting if json.dumps(text).encode() in whole[:length]], length
+        opened.save()
+        assert payloads(Outbox(path, 1000)) == kept
+    assert "is damaged" in caplog.text
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_the_folder_is_synced_after_a_commit_so_that_a_power_cut_cannot_undo_it(path):
+    program = "import sys, pathlib; from edgekde.mqtt import outbox_file as f; "
+    program += "f.write_messages(pathlib.Path(sys.argv[1]), [f.Message(1, 't', '{}', False)], set())"
+    command = ["strace", "-y", "-e", "trace=/^(unlink|unlinkat|fsync|fdatasync)$", sys.executable, "-c", program, path]
+    calls = subprocess.run(command, capture_output=True, text=True).stderr
+    if "unlink" not in calls and "ptrace" in calls.lower():
+        pytest.skip("this machine allows no tracing")
+    assert re.search(rf"unlink.*-journal.*\nf(data)?sync\(\d+<{re.escape(str(path.parent))}>", calls), calls
+
+
 @settings(max_examples=50)
 @given(st.lists(st.sampled_from(["add", "add", "acknowledge", "second", "stop", "kill"]), max_size=30))
 def test_it_behaves_as_a_bounded_queue_through_stops_and_kills(actions):
@@ -130,7 +168,7 @@ def test_it_behaves_as_a_bounded_queue_through_stops_and_kills(actions):
         outbox, queue, on_disk = Outbox(path, limit, clock), [], []
         for number, action in enumerate(actions):
             if action == "add":
-                outbox.add("t", str(number))
+                outbox.add("t", json.dumps(str(number)))
                 queue = [*queue, (str(number), clock.now_s)][-limit:]
             elif action == "acknowledge" and queue:
                 outbox.acknowledge(outbox.oldest(1)[0].key)

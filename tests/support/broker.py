@@ -40,12 +40,15 @@ class Broker:
         self._subscribers = []
         self.configure()
 
-    def configure(self, *lines, persistent=False, logins=None):
+    def configure(self, *lines, persistent=False, logins=None, access_list=False):
         """Takes effect at the next start."""
         lines = [f"listener {self.port} {HOST}", "user root", "max_queued_messages 0", "set_tcp_nodelay true", *lines]
         lines.append(f"allow_anonymous {'false' if logins else 'true'}")
         if persistent:
             lines += ["persistence true", f"persistence_location {self.folder}/"]
+        if access_list:
+            self.set_access_list("pattern readwrite #")
+            lines.append(f"acl_file {self.folder / 'acl'}")
         if logins:
             passwords = self.folder / "passwords"
             passwords.write_text("")
@@ -71,6 +74,17 @@ class Broker:
         self.thaw()
         self._process.terminate()
         self._process.wait()
+
+    def set_access_list(self, *rules):
+        """Takes effect at once, for clients that are connected too. Needs `configure(access_list=True)`."""
+        draft = self.folder / "acl.new"
+        draft.write_text("\n".join(rules) + "\n")
+        draft.replace(self.folder / "acl")
+        if self._process and self._process.poll() is None:
+            reloads = self.log.count("Reloading config")
+            self._process.send_signal(signal.SIGHUP)
+            wait_until(lambda: self.log.count("Reloading config") > reloads)
+        return self
 
     def kill(self):
         self._process.kill()

@@ -142,7 +142,10 @@ def test_another_site_can_neither_read_nor_drive_it(browser, broker, daemon, sta
     assert not list(daemon.state_dir.rglob("overrides*"))
 
 
-def test_a_view_that_is_not_clear_is_a_lasting_warning(browser, broker, daemon, start_page, quiet_video):
+def test_a_blind_camera_and_a_deaf_broker_are_lasting_warnings(
+    browser, stopped_broker, daemon, start_page, quiet_video
+):
+    broker = stopped_broker.configure(access_list=True).start()
     # The detector's own tests show when a lens counts as covered. Here, a file's presence says so.
     program = f"""
 import dataclasses, os, sys
@@ -167,4 +170,12 @@ sys.exit(main())
     expect(page.locator("#warnings")).to_be_hidden()
     subscriber.wait_until(lambda: subscriber.texts(f"{DOOR}/view") == ["clear", "covered", "clear"])
     assert "WARNING door: the view is covered" in daemon.log
+
+    broker.set_access_list("topic read #")
+    page.get_by_label("Sensitivity").fill("0.6")
+    expect(page.locator("#warnings")).to_contain_text("The broker's access list denies publishing")
+    broker.kill()
+    expect(page.locator("#warnings")).to_contain_text("The broker cannot be reached")
+    broker.set_access_list("topic readwrite #").start()
+    expect(page.locator("#warnings")).to_be_hidden()
     assert page.faults == []

@@ -32,7 +32,7 @@ def login(password):
 def in_process(daemon):
     config = load_config(daemon.folder / "config.toml", web="0")
     running = Daemon(config)
-    running.companions.append(server := WebServer(config.web, running.controls, "test"))
+    running.companions.append(server := WebServer(config.web, running, "test"))
     thread = threading.Thread(target=running.run)
     thread.start()
     try:

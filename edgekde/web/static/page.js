@@ -101,7 +101,7 @@ function showState(state) {
   if (byId("state").textContent !== word) byId("state").textContent = word;
   byId("state").className = camera.motion ? "moving" : "";
   drawCurtain(CURTAINS[camera.status]);
-  showWarnings(camera.problem ? [camera.problem] : []);
+  showWarnings([...state.problems, camera.problem].filter(Boolean));
   if (!saving && !sliderTimer) {
     for (const input of SWITCHES) input.checked = camera[input.name];
     byId("sensitivity").value = camera.sensitivity;
