@@ -4,7 +4,6 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -16,7 +15,6 @@ from edgekde.monitor import Camera, CameraSettings, Outcome, Report
 from edgekde.pictures.drawing import to_bgr
 from edgekde.pipeline import in_batches
 from edgekde.sources import Recording, SourceSettings
-from edgekde.sources.recordings.folders import FOLDER_FPS
 from edgekde.types import Image
 from edgekde.types.events import Event, MovingObject, View
 from edgekde.types.settings import Settings
@@ -27,8 +25,8 @@ _LIVE_KEYS = {*SourceSettings.model_fields} - {"source", "rotate", "flip", "crop
 _NETWORK_KEYS = {"username", "password", "password_file", "tls_verify", "ca_file"}
 
 
-class _FolderRate(Settings):
-    fps: float = Field(gt=0)
+class _Rate(Settings):
+    fps: float = Field(ge=0.001, le=1000)
 
 
 class Moment:
@@ -78,43 +76,40 @@ def scan(path: str | os.PathLike[str], **settings: Any) -> Iterator[Event]:
     return _finished_events(*_read_settings(path, settings))
 
 
-def _moments(settings: CameraSettings, folder_fps: float) -> Generator[Moment, None, None]:
-    reports = Camera("camera", settings).run() if settings.is_live else _played(settings, folder_fps, shrink=False)
+def _moments(settings: CameraSettings, rate: float | None) -> Generator[Moment, None, None]:
+    reports = Camera("camera", settings).run() if settings.is_live else _played(settings, rate, shrink=False)
     with closing(reports):
         for report in reports:
             if report.outcome:
                 yield Moment(report, report.outcome)
 
 
-def _finished_events(settings: CameraSettings, folder_fps: float) -> Iterator[Event]:
-    for report in _played(settings, folder_fps, shrink=True):
+def _finished_events(settings: CameraSettings, rate: float | None) -> Iterator[Event]:
+    for report in _played(settings, rate, shrink=True):
         if event := report.ended:
             yield event
 
 
-def _played(settings: CameraSettings, folder_fps: float, shrink: bool) -> Generator[Report, None, None]:
-    with Recording(settings, folder_fps) as frames:
+def _played(settings: CameraSettings, rate: float | None, shrink: bool) -> Generator[Report, None, None]:
+    with Recording(settings, fps=rate) as frames:
         yield from Camera("recording", settings).play(in_batches(frames, settings) if shrink else frames)
 
 
-def _read_settings(source: str | int | os.PathLike[str], given: dict[str, Any]) -> tuple[CameraSettings, float]:
-    """The camera's settings, and the rate of a folder's images. No setting is ever passed over in silence."""
+def _read_settings(source: str | int | os.PathLike[str], given: dict[str, Any]) -> tuple[CameraSettings, float | None]:
+    """The camera's settings, and the rate of a recording, if given. No setting is ever passed over in silence."""
     if "source" in given:
         raise ValueError("source: is given twice")
     source = os.fspath(source) if isinstance(source, os.PathLike) else source
-    address = _validated(source, {}).address
-    # A folder's rate may be slower than any live camera's, so it is not checked as the key `fps` is.
-    is_folder = address.kind == "file" and Path(address.target).is_dir()
-    rates: dict[str, Any] = {key: given.pop(key) for key in ("fps", "folder_fps") if is_folder and key in given}
-    if address.kind == "file" and not Path(address.target).exists():
-        raise ValueError(f"{address.shown} does not exist")
-    if "folder_fps" in given:
+    is_live = _validated(source, {}).is_live
+    if is_live and "folder_fps" in given:
         raise ValueError("folder_fps: applies only to a folder of images")
+    # A recording's rate may be slower than any live camera's, so it is not checked as the camera's key `fps` is.
+    rates: dict[str, Any] = {key: given.pop(key) for key in ("fps", "folder_fps") if key in given and not is_live}
     settings = _validated(source, given)
     for key in given:
         if cause := _why_unused(key, settings):
             raise ValueError(f"{key}: {cause}")
-    return settings, _folder_rate(rates)
+    return settings, _recording_rate(rates, settings) if rates else None
 
 
 def _validated(source: str | int, given: dict[str, Any]) -> CameraSettings:
@@ -129,8 +124,6 @@ def _why_unused(key: str, settings: CameraSettings) -> str | None:
     is_network = settings.address.kind in ("rtsp", "http")
     if key in _DAEMON_KEYS:
         return "applies only to the daemon"
-    if key == "fps" and not settings.is_live:
-        return "applies only to a live camera or a folder of images; a video's frames are all examined at its own times"
     if key in _NETWORK_KEYS and not is_network:
         return "applies only to a network camera"
     if key in _LIVE_KEYS and not settings.is_live:
@@ -140,12 +133,15 @@ def _why_unused(key: str, settings: CameraSettings) -> str | None:
     return None
 
 
-def _folder_rate(rates: dict[str, Any]) -> float:
-    if len(rates) > 1:
-        raise ValueError("fps: a folder's rate is given twice; leave out folder_fps")
-    for key, rate in rates.items():
-        try:
-            return _FolderRate(fps=rate).fps
-        except ValidationError as error:
-            raise ValueError(f"{key}: {next(faults_of(error)).cause}") from None
-    return FOLDER_FPS
+def _recording_rate(rates: dict[str, Any], settings: CameraSettings) -> float:
+    (key, rate), *others = rates.items()
+    if others:
+        raise ValueError("fps: the rate is given twice; leave out folder_fps")
+    try:
+        fps = _Rate(fps=rate).fps
+    except ValidationError as error:
+        raise ValueError(f"{key}: {next(faults_of(error)).cause}") from None
+    with Recording(settings) as recording:
+        if recording.has_timestamps:
+            raise ValueError(f"{key}: has no effect on a video with timestamps, whose frames are all examined")
+    return fps

@@ -1,5 +1,6 @@
 """`watch`, and the settings that it shares with `scan`."""
 
+import json
 import re
 from itertools import islice
 from pathlib import Path
@@ -86,6 +87,17 @@ def test_a_folder_takes_its_rate(folder, rate):
     assert [moment.timestamp_s for moment in islice(edgekde.watch(folder, fps=0.5), 2)] == [0, 2]
 
 
+def test_a_bare_stream_takes_its_rate_in_python_and_on_the_command_line(images, tmp_path, command):
+    path = tmp_path / "camera.mjpeg"
+    path.write_bytes(b"".join(cv2.imencode(".jpg", image)[1].tobytes() for image in images))
+    (event,) = edgekde.scan(path, fps=10)
+    assert event.end == pytest.approx(4.2, abs=0.5)
+    status, output, errors = command("scan", path, "--fps", 10, "--json")
+    assert (status, errors) == (0, "")
+    assert json.loads(output)["end"] == pytest.approx(event.end)
+    assert [tuple(each["box"]) for each in json.loads(output)["objects"]] == [each.box for each in event.objects]
+
+
 @pytest.mark.parametrize("function", ["scan", "watch"])
 @pytest.mark.parametrize(
     ("kind", "settings", "message"),
@@ -94,16 +106,17 @@ def test_a_folder_takes_its_rate(folder, rate):
         ("video", {"sensitivity": True}, "sensitivity: must be a number"),
         ("video", {"sensitivity": 2}, "sensitivity: must be less than or equal to 1"),
         ("video", {"zones": {"gate": {"points": 3}}}, "zones.gate.points: "),
-        ("video", {"fps": 10}, "fps: applies only to a live camera or a folder"),
-        ("video", {"folder_fps": 10}, "folder_fps: applies only to a folder"),
+        ("video", {"fps": 10}, "fps: has no effect on a video"),
+        ("video", {"folder_fps": 10}, "folder_fps: has no effect on a video"),
+        ("network", {"folder_fps": 10}, "folder_fps: applies only to a folder"),
         ("video", {"timeout_s": 10}, "timeout_s: applies only to a live camera"),
         ("video", {"resolution": "640x480"}, "resolution: applies only to a live camera"),
         ("video", {"username": "me"}, "username: applies only to a network camera"),
         ("video", {"snapshots": True}, "snapshots: applies only to the daemon"),
         ("video", {"enabled": False}, "enabled: applies only to the daemon"),
         ("folder", {"fps": True}, "fps: must be a number"),
-        ("folder", {"folder_fps": 0}, "folder_fps: must be greater than 0"),
-        ("folder", {"fps": 10, "folder_fps": 5}, "fps: a folder's rate is given twice"),
+        ("folder", {"folder_fps": 0}, "folder_fps: must be greater than or equal to 0.001"),
+        ("folder", {"fps": 10, "folder_fps": 5}, "fps: the rate is given twice"),
         ("network", {"resolution": "640x480"}, "resolution: applies only to a local camera"),
         ("nothing", {}, "source: "),
     ],

@@ -33,7 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each event, as it ends")
     parser.add_argument("-c", "--config", type=Path, metavar="FILE", help="take a camera's settings from this file")
     parser.add_argument("--camera", metavar="NAME", help="which camera of the config, if it has several")
-    parser.add_argument("--fps", type=float, metavar="N", help=f"the rate of a folder's images (default: {FOLDER_FPS})")
+    parser.add_argument(
+        "--fps",
+        type=float,
+        metavar="N",
+        help=f"the rate of a bare stream, or of a folder's images ({FOLDER_FPS} by default)",
+    )
     parser.add_argument(
         "-o", "--output", type=Path, metavar="VIDEO", help="write an .mp4, .mkv or .mov with the mask and boxes drawn"
     )
@@ -46,11 +51,12 @@ def run(args: argparse.Namespace) -> int:
     damage = None
     length_s = None
     with ExitStack() as stack:
-        folder_fps = FOLDER_FPS if args.fps is None else args.fps
-        recording = stack.enter_context(Recording(camera, folder_fps))
+        recording = stack.enter_context(Recording(camera, fps=args.fps))
         source = Path(camera.address.target)
-        if args.fps is not None and not source.is_dir():
-            print("edgekde: --fps is for image folders; a video's own times are used", file=sys.stderr)
+        if args.fps is not None and recording.has_timestamps:
+            print(
+                "edgekde: --fps is for image folders and bare streams; this video's own times are used", file=sys.stderr
+            )
         video = None
         if args.output:
             _check_output(args.output, source, args.overwrite)
