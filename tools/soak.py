@@ -34,7 +34,10 @@ MAX_GROWTH_MB, MAX_LATE_GROWTH_MB = 10, 2
 
 
 class Usage(NamedTuple):
+    """`heap_mb` is `rss_mb` without the pages of libraries and of the decoders' fixed rings of pictures."""
+
     rss_mb: float
+    heap_mb: float
     total_pss_mb: float
     threads: float
     descriptors: float
@@ -98,7 +101,9 @@ class Soak:
         for _ in range(5):
             self.watch(1)
             total_mb = self.witnesses[KEPT_BOARD].latest["stats"].json["memory_mb"] or 0
-            samples.append((daemon.memory_info().rss / 1e6, total_mb, daemon.num_threads(), daemon.num_fds()))
+            memory = daemon.memory_info()
+            heap_mb = (memory.rss - memory.shared) / 1e6
+            samples.append((memory.rss / 1e6, heap_mb, total_mb, daemon.num_threads(), daemon.num_fds()))
         return Usage(*map(statistics.median, zip(*samples, strict=True)))
 
     def finish(self) -> None:

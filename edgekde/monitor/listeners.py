@@ -93,4 +93,6 @@ class Subscription:
                 self._listener(report)
             except Exception:
                 log.exception("%s failed on one report, and goes on with the next", self._name)
+            # Its frame may be in memory that the camera's decoder is waiting to use again.
+            del report
             self._busy_since_s = None
