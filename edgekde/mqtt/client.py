@@ -11,8 +11,10 @@ import select
 import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from paho.mqtt.client import MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import MQTTProtocolVersion
@@ -41,6 +43,8 @@ _FIRST_RETRY_S, _LAST_RETRY_S = 0.25, 5.0
 _STEADY_S = 5.0
 # A connection that ends this soon after a refusal was ended because of it.
 _HANG_UP_S = 1.0
+# For one round of retries, on a broker that hangs up at each refusal. Other topics wait for the next round.
+_MAX_CONNECTIONS_ASIDE = 8
 # Our own messages come back within a round trip, unless we may not read them.
 ECHO_PATIENCE_S = 5.0
 # With this many messages unanswered, commands get no reply. A flood of them then holds no memory, nor delays ON.
@@ -306,23 +310,29 @@ class Link:
                     session.publish(message)
                 self._wake_if_needed(session)
                 return
-        if retries:
-            with suppress(BrokerError):
-                self._retry_aside(session, Session(connect_aside(self._settings)), retries)
+        with suppress(BrokerError):
+            self._retry_aside(session, deque(retries))
 
-    def _retry_aside(self, session: _Session, aside: Session, retries: list[Outgoing]) -> None:
-        for message in retries:
-            aside.publish(message)
-            aside.wait_until(lambda: aside.answers, CONNECT_TIMEOUT_S)
-            if not aside.answers:
-                break
-            with self.lock:
-                self._settle(session, answer := aside.answers.popleft())
-            if answer.refusal or self._closing:
-                break
-        aside.client.disconnect()
-        abandon(aside.client)
-        self._wake()
+    def _retry_aside(self, session: _Session, retries: deque[Outgoing]) -> None:
+        for _ in range(_MAX_CONNECTIONS_ASIDE):
+            if not retries or self._closing:
+                return
+            aside = Session(connect_aside(self._settings))
+            while retries and self._retry_one(session, aside, retries.popleft()):
+                pass
+            aside.client.disconnect()
+            abandon(aside.client)
+            self._wake()
+
+    def _retry_one(self, session: _Session, aside: Session, message: Outgoing) -> bool:
+        """True if the broker took it."""
+        aside.publish(message)
+        aside.wait_until(partial(len, aside.answers), CONNECT_TIMEOUT_S)
+        if not aside.answers:
+            return False
+        with self.lock:
+            self._settle(session, answer := aside.answers.popleft())
+        return not answer.refusal
 
     def _say_whether_available(self, session: _Session) -> None:
         # What the broker retains on a sensor's topic that we cannot write may be an old ON.

@@ -1,5 +1,6 @@
 """Compares what a board's subscriber believes with what is true."""
 
+import math
 import re
 import time
 from collections import Counter
@@ -65,6 +66,10 @@ class Witness:
             return False
         kind, mended_s = self.board.broker_mended
         stats = self.latest.get("stats")
+        # A daemon that is killed before it has found its broker again leaves no will, so only its successor can.
+        killed_s = max(self.board.kills_s, default=-math.inf)
+        if mended_s and -math.inf < killed_s < mended_s + RECONNECT_S and not (stats and stats.at_s > killed_s + 1):
+            return False
         is_back = "denies" not in kind and stats is not None and stats.at_s > mended_s + 2
         return is_back or time.monotonic() > mended_s + RECONNECT_S
 
