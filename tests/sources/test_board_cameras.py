@@ -179,8 +179,9 @@ if pipe := re.search(r"fd=([0-9]+)", str(sys.argv)):
             os.write(int(pipe[1]), bytes(640 * 480 * 3 // 2))
             time.sleep(0.1)
     except KeyboardInterrupt:
-        time.sleep(2)
-        os.write(int(pipe[1]), bytes(5 << 20))
+        for _ in range(4):
+            time.sleep(0.5)
+            os.write(int(pipe[1]), bytes(2 << 20))
         pathlib.Path(sys.argv[0]).with_name("released").touch()
 """
     )
