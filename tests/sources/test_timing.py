@@ -117,6 +117,13 @@ def test_while_quiet_the_same_frames_come_with_a_few_wake_ups_a_second(camera_fp
     assert quiet.drops == 0
 
 
+@given(st.integers(0, 100))
+def test_the_networks_jitter_never_changes_the_spacing_of_frames(seed):
+    taken_s = minute(10)
+    run = Simulation(taken_s, taken_s + np.random.default_rng(seed).uniform(0, 0.015, len(taken_s))).run(10)
+    np.testing.assert_allclose(np.diff(list(run.times_s.values())), 0.1, atol=1e-9)
+
+
 def test_a_heavy_stream_is_read_before_the_kernels_buffer_would_fill():
     assert max(Simulation(minute(25), size_bytes=40_000).run(25).delays_s()) < (128 / 40 + 1.5) / 25
 

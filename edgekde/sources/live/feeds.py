@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from edgekde.sources.live.timing import CameraClock, RunningMean, spread
+from edgekde.sources.live.timing import CameraClock, EvenSpacing, RunningMean, spread
 
 Packet = TypeVar("Packet")
 
@@ -85,6 +85,7 @@ class StampedFeed:
         self._packets = packets
         self._capacity = capacity
         self._clock = CameraClock()
+        self._spacing = EvenSpacing()
         self._packet_bytes = RunningMean()
         self._waited_at_s = self._woke_s = time.monotonic()
         self._may_have_slept = False
@@ -94,7 +95,7 @@ class StampedFeed:
         if self._may_have_slept:
             self._woke_s, self._may_have_slept = time.monotonic(), False
         stamped, time_s, now_s, waited = self._next()
-        arrivals = [Arrival(stamped.packet, time_s, stamped.is_key_frame)]
+        arrivals = [self._arrival(stamped, time_s)]
         lag_s, interval_s = now_s - time_s, self._clock.interval.value
         # Packets that the network held up are late too, but less so with each one that is decoded.
         lost_s = now_s - self._waited_at_s if self._clock.is_useless else lag_s - self._lag_at_wait_s
@@ -121,11 +122,14 @@ class StampedFeed:
             self._lag_at_wait_s = now_s - time_s
         return stamped, time_s, now_s, waited
 
+    def _arrival(self, stamped: Stamped, clock_s: float) -> Arrival:
+        return Arrival(stamped.packet, self._spacing.time_s(stamped.stamp_s, clock_s), stamped.is_key_frame)
+
     def _read_all_waiting(self) -> list[Arrival]:
         arrivals, size_bytes, waited = [], 0, False
         while not waited and size_bytes < _MAX_BATCH_BYTES:
             stamped, time_s, _, waited = self._next()
-            arrivals.append(Arrival(stamped.packet, time_s, stamped.is_key_frame))
+            arrivals.append(self._arrival(stamped, time_s))
             size_bytes += stamped.size_bytes
         return arrivals
 

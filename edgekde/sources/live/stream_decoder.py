@@ -1,5 +1,6 @@
 """Decoding a camera's packets, with no more work than its pictures need."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,7 +33,8 @@ class StreamDecoder:
         self._threads = 1
         self._size = Size(0, 0)
         self._count = 0
-        self._times_step_back = False
+        self._latest_pts = -math.inf
+        self._stamps_step_back = False
         self._times_s = [0.0] * _REMEMBERED_PACKETS
         self.intra_only = bool(codec.codec.intra_only)
 
@@ -44,8 +46,10 @@ class StreamDecoder:
     def decode(self, packet: "av.Packet[Any] | bytes", time_s: float) -> Iterator[tuple[av.VideoFrame, float]]:
         if isinstance(packet, bytes):
             packet = _as_packet(packet)
+        if packet.pts is not None:
+            self._stamps_step_back |= packet.pts < self._latest_pts
+            self._latest_pts = packet.pts
         # The decoder hands a packet's `pts` on to its frame, so that is how a frame finds its time again.
-        self._times_step_back |= time_s < self._times_s[self._count % _REMEMBERED_PACKETS]
         self._count += 1
         packet.pts, packet.dts = self._count, None
         self._times_s[self._count % _REMEMBERED_PACKETS] = time_s
@@ -53,7 +57,7 @@ class StreamDecoder:
         if frames and self._name == "mjpeg" and self._choose_halvings():
             frames = list(self._decoder.decode(packet))
         # Some servers stamp B-frames in the order of sending. The newest packet's time is then the only one that rises.
-        wrongly_stamped = self.reorders and not self._times_step_back
+        wrongly_stamped = self.reorders and not self._stamps_step_back
         for frame in frames:
             own_time_s = None if frame.pts is None else self._times_s[frame.pts % _REMEMBERED_PACKETS]
             yield frame, time_s if wrongly_stamped or own_time_s is None else own_time_s

@@ -117,6 +117,25 @@ class CameraClock:
         return drift_s if drift_s > _JITTER_S else 0.0
 
 
+class EvenSpacing:
+    """Keeps a CameraClock's many tiny corrections out of the frames' times.
+
+    Four frames at 10 a second must span 0.4 s, and not 0.398, or ON would come a frame later than in a recording. So
+    times are given a little early, and move only once the corrections have used up that margin, or doubled it.
+    """
+
+    def __init__(self) -> None:
+        self._offset_s = math.inf
+
+    def time_s(self, stamp_s: float | None, clock_s: float) -> float:
+        """`clock_s` is the CameraClock's time for the packet with this timestamp."""
+        if stamp_s is None:
+            return clock_s
+        if not 0 <= clock_s - stamp_s - self._offset_s <= 2 * _JITTER_S:
+            self._offset_s = clock_s - stamp_s - _JITTER_S
+        return stamp_s + self._offset_s
+
+
 def spread(count: int, previous_s: float | None, now_s: float) -> list[float]:
     """Times for frames that have no timestamps and were read together: even steps from the frame before until now."""
     step_s = 0.0 if previous_s is None else (now_s - previous_s) / count

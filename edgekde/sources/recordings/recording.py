@@ -17,12 +17,11 @@ class Recording:
     `fps` is the rate of a folder or a bare stream, for which `has_timestamps` is false. Other files keep their times.
     """
 
-    def __init__(self, settings: SourceSettings, folder_fps: float | None = None, *, fps: float | None = None) -> None:
+    def __init__(self, settings: SourceSettings, fps: float | None = None) -> None:
         address = settings.address
         if address.kind != "file":
             raise InputError(f"{address.shown} is a live camera; give a video file or a folder of images")
-        path = Path(address.target)
-        reader = open_reader(path, folder_fps if fps is None and path.is_dir() else fps)
+        reader = open_reader(Path(address.target), fps)
         self.has_timestamps = reader.has_timestamps
         self.fps = reader.fps
         self.frame_count = reader.frame_count
