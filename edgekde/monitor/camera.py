@@ -12,7 +12,7 @@ from edgekde.monitor.settings import CameraSettings
 from edgekde.monitor.states import VIEW_PROBLEMS, Status
 from edgekde.pipeline import DamagedRecordingError, Pipeline
 from edgekde.sources import Capture, Ended, Offline
-from edgekde.types import Frame, InputError
+from edgekde.types import Frame, InputError, Size
 from edgekde.types.events import EndReason, View
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class Camera:
 
     An `unattended` camera, as in the daemon, keeps going if the detector fails on a frame or the source cannot be
     opened at first; any other raises. `progress_at_s` moves on with each turn of `run`, also while the source is
-    being retried.
+    being retried. `outage` says why the source gives no frames, and `source_size` is that of its latest frame.
     """
 
     def __init__(self, name: str, settings: CameraSettings, unattended: bool = False) -> None:
@@ -47,6 +47,8 @@ class Camera:
         self.monitor = CameraMonitor(name, "warming_up" if settings.enabled else "disabled")
         self.progress_at_s = time.monotonic()
         self.tally = Tally()
+        self.outage: str | None = None
+        self.source_size: Size | None = None
         self._unattended = unattended
         self._capture: Capture | None = None
         self._earlier_drops = self._earlier_reconnects = 0
@@ -129,14 +131,16 @@ class Camera:
                     if not self._receiving:
                         self._receiving = has_opened = True
                         log.info("%s: receiving %dx%d from %s", self.name, *frame.source_size, self._shown_source)
+                    self.outage, self.source_size = None, frame.source_size
                     yield frame
                 case Offline(reason) if self._applied.enabled:
                     if not (has_opened or self._unattended):
                         raise InputError(f"{self._shown_source}: {reason}")
-                    self._receiving = False
+                    self._receiving, self.outage = False, reason
                     self._start_again("offline", "offline")
                     log.warning("%s: offline: %s", self.name, reason)
                 case Ended(fault):
+                    self.outage = fault or "the recording has played to its end"
                     if fault:
                         raise InputError(fault)
                     return
