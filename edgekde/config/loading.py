@@ -38,8 +38,8 @@ def load_config(
     """The config that the daemon would run on. Without `path`, the file is the one in EDGEKDE_CONFIG, or none.
 
     `camera` keeps that camera alone, and `source` replaces the source of the only one. `web` switches the page on, at
-    that address unless it is empty. Unless `complete` is false, there must be a broker and a camera, and the files of
-    passwords and certificates must be usable.
+    that address unless it is empty. Unless `complete` is false, there must be a camera and a broker or the page, and
+    the files of passwords and certificates must be usable.
     """
     draft = _Draft(path, environ)
     name = draft.choose_camera(camera, must_exist=source is None) if camera or source is not None else None
@@ -52,7 +52,7 @@ def load_config(
     if web is not None:
         draft.switch_web_on(web)
     if complete:
-        draft.faults += gaps(draft.table("mqtt"), draft.data.get("cameras"))
+        draft.faults += gaps(draft.table("mqtt"), draft.table("web"), draft.data.get("cameras"))
         draft.faults += web_gaps(draft.table("web"))
     return draft.finish()
 

@@ -18,10 +18,12 @@ from edgekde.types import InputError
 CREDENTIALS = ("username", "password", "password_file")
 
 
-def gaps(mqtt: dict[str, Any], cameras: Any) -> Iterator[Fault]:
+def gaps(mqtt: dict[str, Any], web: dict[str, Any], cameras: Any) -> Iterator[Fault]:
     """Works on the plain tables, so that these faults are listed together with those of validation."""
-    if mqtt.get("host") is None:
-        yield Fault(("mqtt", "host"), "no broker is set; set this key, or give --broker")
+    # The page alone will do for a first look. Other keys under [mqtt] show that a broker was meant.
+    if mqtt.get("host") is None and (mqtt or not _is_on(web)):
+        hint = "" if mqtt else "; for a first look without one, give --web"
+        yield Fault(("mqtt", "host"), f"no broker is set; set this key, or give --broker{hint}")
     if cameras in (None, {}):
         yield Fault(("cameras",), "no camera is set; add a [cameras.NAME] table with a source, or give --source")
 
@@ -45,8 +47,12 @@ def gaps(mqtt: dict[str, Any], cameras: Any) -> Iterator[Fault]:
             yield from _source_gaps(("cameras", name), camera)
 
 
+def _is_on(web: dict[str, Any]) -> bool:
+    return web.get("enabled") not in (None, False)
+
+
 def web_gaps(web: dict[str, Any]) -> Iterator[Fault]:
-    if web.get("enabled") in (None, False):
+    if not _is_on(web):
         return
     if not find_spec("aiohttp"):
         yield Fault(("web", "enabled"), "the web page needs its server: in the checkout, run pip install '.[web]'")

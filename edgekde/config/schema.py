@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from edgekde.config.web import WebSettings
+from edgekde.history.settings import HistorySettings
 from edgekde.monitor.settings import CameraSettings, MonitorSettings
 from edgekde.mqtt.settings import BrokerSettings, PictureSettings
 from edgekde.types.names import Name
@@ -41,6 +42,7 @@ class Config(Settings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     mqtt: BrokerSettings = Field(default_factory=BrokerSettings)
     web: WebSettings = Field(default_factory=WebSettings)
+    history: HistorySettings = Field(default_factory=HistorySettings)
     defaults: CameraDefaults = Field(default_factory=lambda: CameraDefaults.model_validate({}))
     cameras: dict[Name, CameraConfig] = Field(default_factory=dict)
 

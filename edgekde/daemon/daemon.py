@@ -10,6 +10,7 @@ from edgekde.daemon.camera import CameraThread
 from edgekde.daemon.controls import Controls
 from edgekde.daemon.identity import claim_node
 from edgekde.daemon.mqtt_output import MqttOutput
+from edgekde.history import History
 from edgekde.monitor import Camera
 from edgekde.types import InputError
 
@@ -32,6 +33,27 @@ class Companion(Protocol):
         """Also called if it never started."""
 
 
+class Output(Protocol):
+    """Something that listens to every camera, and must hear their last reports before the daemon ends."""
+
+    @property
+    def problems(self) -> list[str]: ...
+
+    @property
+    def stalled_s(self) -> float: ...
+
+    @property
+    def threads_remain(self) -> bool: ...
+
+    def start(self) -> None: ...
+
+    def tick(self) -> None:
+        """Called a few times a second. It must not wait."""
+
+    def stop(self, began_s: float) -> None:
+        """Call it once the cameras have been stopped. It returns within 2 s of `began_s`."""
+
+
 class Daemon:
     """Runs once. To apply another config, stop it and make another. Add to `companions` before `run`."""
 
@@ -42,13 +64,15 @@ class Daemon:
         self.cameras = {name: Camera(name, camera, unattended=True) for name, camera in overrides.in_force.items()}
         self.controls = Controls(self.cameras, overrides)
         self.companions: list[Companion] = []
-        self._mqtt = MqttOutput(config.mqtt, self.node, self.controls)
+        self.history = History(config.history.folder_for(self.node.folder))
+        self.has_broker = config.mqtt.host is not None
+        self._outputs: list[Output] = [MqttOutput(config.mqtt, self.node, self.controls)] if self.has_broker else []
         self._threads = [CameraThread(camera) for camera in self.cameras.values()]
         self._playing = list(self._threads)
 
     def problems(self) -> list[str]:
         """What is wrong just now, beyond any one camera, as sentences for the user."""
-        return self._mqtt.problems
+        return [problem for output in self._outputs for problem in output.problems]
 
     def request_stop(self) -> None:
         """Safe in a signal handler, and from any thread."""
@@ -58,16 +82,20 @@ class Daemon:
     def stalled_s(self) -> float:
         """How long the slowest loop has gone without a turn. Retrying a camera or the broker counts as a turn."""
         now_s = time.monotonic()
-        return max([self._mqtt.stalled_s, *(now_s - thread.camera.progress_at_s for thread in self._playing)])
+        cameras_s = [now_s - thread.camera.progress_at_s for thread in self._playing]
+        return max([*cameras_s, *(output.stalled_s for output in self._outputs)], default=0.0)
 
     @property
     def threads_remain(self) -> bool:
         """True after `run` if a thread is stuck, which could hang or crash the interpreter's exit."""
-        return self._mqtt.threads_remain or any(thread.is_alive() for thread in self._threads)
+        return any(each.threads_remain for each in self._outputs) or any(each.is_alive() for each in self._threads)
 
     def run(self) -> None:
         """Until a stop is asked for, or every source has ended. Raises InputError if one ended in a fault."""
-        self._mqtt.start()
+        if not self.has_broker:
+            log.info("no broker is set, so motion is shown on the web page only")
+        for output in self._outputs:
+            output.start()
         try:
             for companion in self.companions:
                 companion.start()
@@ -76,7 +104,8 @@ class Daemon:
             while self._playing and not self._stop_wanted:
                 time.sleep(_TICK_S)
                 self._look_after_cameras()
-                self._mqtt.send_stats_if_due()
+                for output in self._outputs:
+                    output.tick()
         finally:
             self._stop()
         if not self._playing and (faults := [thread.fault for thread in self._threads if thread.fault]):
@@ -99,7 +128,8 @@ class Daemon:
         began_s = time.monotonic()
         for camera in self.cameras.values():
             camera.stop()
-        self._mqtt.stop(began_s)
+        for output in self._outputs:
+            output.stop(began_s)
         for companion in self.companions:
             companion.stop(began_s + _STOP_DEADLINE_S - time.monotonic())
         for thread in self._threads:

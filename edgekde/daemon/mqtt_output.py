@@ -65,7 +65,8 @@ class MqttOutput:
         self._saver.start()
         self._commands.thread.start()
 
-    def send_stats_if_due(self) -> None:
+    def tick(self) -> None:
+        """Sends the stats when they are due."""
         if time.monotonic() - self._stats_at_s < self._settings.stats_interval_s:
             return
         self._stats_at_s = time.monotonic()
@@ -80,7 +81,6 @@ class MqttOutput:
         self._link.offer(self._link.topics.stats, stats.model_dump_json())
 
     def stop(self, began_s: float) -> None:
-        """Call it once the cameras have been stopped. It returns within 2 s of `began_s`."""
         self._commands.stop()
         for subscription in self._subscriptions:
             subscription.join(began_s + _REPORTS_DEADLINE_S - time.monotonic())

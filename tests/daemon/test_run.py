@@ -163,3 +163,12 @@ assert (cv2.getNumThreads(), len(os.listdir("/proc/self/task"))) == (1, 1)
     env = {name: value for name, value in os.environ.items() if "THREADS" not in name}
     done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_page_alone_needs_no_broker(daemon, quiet_video):
+    daemon.start("--source", quiet_video, "--web", "0")
+    daemon.wait_for_log("the web page is at")
+    daemon.wait_for_log("camera: receiving")
+    daemon.stop()
+    assert "no broker is set, so motion is shown on the web page only" in daemon.log
+    assert "publishing" not in daemon.log
