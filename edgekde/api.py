@@ -92,7 +92,13 @@ def _finished_events(settings: CameraSettings, rate: float | None) -> Iterator[E
 
 def _played(settings: CameraSettings, rate: float | None, shrink: bool) -> Generator[Report, None, None]:
     with Recording(settings, fps=rate) as frames:
-        yield from Camera("recording", settings).play(in_batches(frames, settings) if shrink else frames)
+        camera = Camera("recording", settings)
+        if shrink:
+            yield from camera.play(in_batches(frames, settings))
+        else:
+            # Seconds of full-size frames are too many to hold, so the look ahead reads them by itself.
+            with Recording(settings, fps=rate) as opening:
+                yield from camera.play(frames, opening)
 
 
 def _read_settings(source: str | int | os.PathLike[str], given: dict[str, Any]) -> tuple[CameraSettings, float | None]:

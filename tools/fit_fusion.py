@@ -2,11 +2,13 @@
 
     pip install '.[fit]' && python -m tools.fit_fusion WORK_FOLDER
 
-It takes about 45 minutes on one core, and 8 GB in the folder. Everything is seeded, but another processor or
-PyTorch rounds differently, and so arrives at other weights of the same quality.
+It takes about an hour and a half on one core, and 20 GB in the folder. Run again with the same folder, it goes on
+from the last clip or round that it finished. Everything is seeded, but another processor or PyTorch rounds
+differently, and so arrives at other weights of the same quality.
 """
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,58 +18,70 @@ import torch
 
 from tools import build_models
 from tools.fusion.collect import collect, load
+from tools.fusion.filming import film
 from tools.fusion.network import Network
+from tools.fusion.scenes.themes import DAY_AND_CROWD, NIGHT_AND_NUISANCE, PLAIN
 from tools.fusion.train import train
 from tools.graphs.fusion import fusion_graph
 
 
 class Round(NamedTuple):
-    scenes: int
+    """Gathers examples on the scenes with these seeds, and takes so many steps on them and on the last few rounds'."""
+
+    seeds: Sequence[int]
     steps: int
     rate: float
 
 
+def _seeds(plain: range, night: range, day: range) -> list[int]:
+    return [*(PLAIN + n for n in plain), *(NIGHT_AND_NUISANCE + n for n in night), *(DAY_AND_CROWD + n for n in day)]
+
+
+# The last round takes early scenes again: with a better graph in the loop, they give other evidence.
 ROUNDS = (
-    Round(250, 1200, 1e-2),
-    Round(600, 4000, 1e-2),
-    Round(1200, 9000, 8e-3),
-    Round(1600, 18000, 7e-3),
-    Round(1600, 26000, 5e-3),
+    Round(_seeds(range(120), range(0), range(0)), 900, 1e-2),
+    Round(_seeds(range(120, 370), range(150), range(30)), 3000, 1e-2),
+    Round(_seeds(range(370, 820), range(150, 500), range(30, 250)), 10_200, 8e-3),
+    Round(_seeds(range(820, 1500), range(500, 950), range(250, 550)), 21_000, 7e-3),
+    Round(_seeds(range(1500, 2300), range(950, 1400), range(550, 900)), 30_000, 6e-3),
+    Round(_seeds(range(820), range(500), range(400)), 33_000, 4e-3),
 )
 REMEMBERED_ROUNDS = 3
-# On its own scenes alone, with the normalisation frozen.
-FINISH, PLAIN_SHARE = Round(1300, 9000, 1.5e-3), 0.3
-_KEPT = np.float32(0.7)  # of its change to the weights: enough for its lesson, and less is forgotten
 
 
-def fit(folder: Path) -> dict[str, np.ndarray]:
+def fit(folder: Path, rounds: Sequence[Round] = ROUNDS) -> dict[str, np.ndarray]:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
-    network, model, sets, first_seed = None, None, [], 0
-    for number, (scenes, steps, rate) in enumerate(ROUNDS):
-        print(f"round {number + 1} of {len(ROUNDS)}: {scenes} scenes, {steps} steps", flush=True)
-        path = folder / f"round{number}.examples"
-        collect(range(first_seed, first_seed + scenes), model, path)
-        first_seed += scenes
-        sets.append(load(path))
+    network, model, sets = None, None, []
+    for number, (seeds, steps, rate) in enumerate(rounds):
+        print(f"round {number + 1} of {len(rounds)}: {len(seeds)} scenes, {steps} steps", flush=True)
+        examples, state = folder / f"round{number}.examples", folder / f"round{number}.pt"
+        if not examples.exists():
+            collect((_filmed(seed, folder / "clips") for seed in seeds), model, examples, number)
+        sets.append(load(examples))
         network = network or Network(sets[0])
-        train(network, sets[-REMEMBERED_ROUNDS:], steps, rate, seed=number)
-        weights = network.weights()
-        model = fusion_graph(weights).SerializeToString()
-        path.with_suffix(".onnx").write_bytes(model)
-    print(f"finishing: {FINISH.scenes} scenes, {FINISH.steps} steps", flush=True)
-    path = folder / "finish.examples"
-    collect(range(first_seed, first_seed + FINISH.scenes), model, path, PLAIN_SHARE)
-    network = Network(load(path), weights)
-    train(network, [load(path)], FINISH.steps, FINISH.rate, seed=len(ROUNDS))
-    return {name: weights[name] + _KEPT * (new - weights[name]) for name, new in network.weights().items()}
+        if not state.exists():
+            train(network, sets[-REMEMBERED_ROUNDS:], steps, rate, seed=number)
+            torch.save(network.state_dict(), state.with_suffix(".partial"))
+            state.with_suffix(".partial").rename(state)
+        network.load_state_dict(torch.load(state))
+        model = fusion_graph(network.weights()).SerializeToString()
+        state.with_suffix(".onnx").write_bytes(model)
+    return network.weights()
+
+
+def _filmed(seed: int, folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    if not (folder / f"{seed}.npz").exists():
+        film(seed, folder)
+    return folder / f"{seed}.mkv"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path, help="where to keep the examples and each round's graph")
+    parser.add_argument("folder", type=Path, help="where to keep the clips, the examples and each round's graph")
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
     np.savez(build_models.WEIGHTS, **fit(folder))

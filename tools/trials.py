@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from edgekde.pipeline import PipelineSettings, steps
-from edgekde.synthetic import camera, clutter, light
+from edgekde.synthetic import camera, clutter, lens, light
 from edgekde.synthetic.actors import Waypoint
 from edgekde.synthetic.backdrops import backdrop
 from edgekde.synthetic.scene import Curve, Scene, curve, frame_times, pulse
@@ -153,13 +153,13 @@ def visitor_in_headlights(t: Trial) -> None:
 @_recipe
 def rain(t: Trial) -> None:
     t.over(light.infrared(t.random, t.scene.backdrop, ALWAYS))
-    t.over(clutter.rain(t.random, t.size, round(t.between(20, 90)), t.onset(t.between(1, 8))))
+    t.over(lens.rain(t.random, t.size, round(t.between(20, 90)), t.onset(t.between(1, 8))))
 
 
 @_recipe
 def insects(t: Trial) -> None:
     t.over(light.infrared(t.random, t.scene.backdrop, ALWAYS))
-    t.over(*(clutter.insect(t.random, t.size, start_s, t.between(0.15, 0.8)) for start_s in (4, 8, 12)))
+    t.over(*(lens.insect(t.random, t.size, start_s, t.between(0.15, 0.8)) for start_s in (4, 8, 12)))
 
 
 @_recipe

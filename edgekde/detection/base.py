@@ -1,6 +1,7 @@
 """What the three subtractors have in common: checked input, a clock, and a restart when the size changes."""
 
 import math
+import numbers
 from abc import ABC, abstractmethod
 
 import cv2
@@ -12,7 +13,7 @@ from edgekde.types import Image, InputError, Size, check_size
 
 class BaseSubtractor(ABC):
     def __init__(self, fps: float) -> None:
-        if not (isinstance(fps, int | float | np.number) and 0 < fps < math.inf):
+        if not (_is_number(fps) and 0 < fps < math.inf):
             raise InputError(f"fps must be a number above 0, not {fps!r}")
         self._interval_s = 1 / float(fps)
         self._size: Size | None = None
@@ -40,14 +41,14 @@ class BaseSubtractor(ABC):
         """uint8 at the working size, above 127 for foreground. `elapsed_s` is None when the model is frozen."""
 
     def _advance(self, size: Size, timestamp_s: float | None, learn: bool) -> float | None:
-        if timestamp_s is not None and not math.isfinite(timestamp_s):
+        if timestamp_s is not None and not (_is_number(timestamp_s) and math.isfinite(timestamp_s)):
             raise InputError(f"timestamp_s must be a finite number of seconds, not {timestamp_s!r}")
         if not learn:
             if size != self._size:
                 raise InputError(f"learn=False needs a background learnt from {size.width}x{size.height} frames")
             return None
         if size != self._size:
-            self._size = size
+            self._size, self._timestamp_s = size, None
             self._start()
         previous_s, self._timestamp_s = self._timestamp_s, timestamp_s
         if timestamp_s is None or previous_s is None or timestamp_s <= previous_s:
@@ -57,6 +58,10 @@ class BaseSubtractor(ABC):
 
 def as_grey(image: Image) -> Image:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
 def _checked(image: Image) -> Image:

@@ -72,6 +72,7 @@ class Graph:
             raise InputError(f"provider {provider} failed to start; check its driver and libraries, or use cpu")
         self._session.disable_fallback()
         self._outputs = [output.name for output in self._session.get_outputs()]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
         outputs: list[NDArray[Any]] = self._session.run(self._outputs, inputs)

@@ -17,7 +17,7 @@ Kernel = Literal[
     "gaussian",
     "laplacian_of_gaussian",
 ]
-Provider = Literal["cpu", "cuda", "tensorrt", "xnnpack"]
+Provider = Literal["cpu", "cuda", "tensorrt"]
 Sensitivity = Annotated[float, Field(ge=0, le=1)]
 
 _any_case = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)

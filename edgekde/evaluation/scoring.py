@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from edgekde.detection.kernels import levels_for
+from edgekde.detection.papers.kernels import levels_for
 from edgekde.detection.scaling import enlarge_mask
 from edgekde.detection.settings import KDESettings
 from edgekde.evaluation.measures import Counts, Measures, Truth, mean_measures

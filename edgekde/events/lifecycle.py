@@ -6,13 +6,15 @@ from dataclasses import replace
 from pydantic import Field
 
 from edgekde.types import Blob, Size
-from edgekde.types.events import EndReason, Event, EventChange, MovingObject, ZoneMotion
+from edgekde.types.events import Crossing, EndReason, Event, EventChange, MovingObject, ZoneMotion
 from edgekde.types.settings import Settings
 
 # Keeps a message small when snow or a crowd breaks the mask into hundreds of blobs.
 MAX_BOXES = 16
 # Of motion in one zone, in one event. Later ones lengthen the last.
 MAX_STRETCHES = 16
+# In a live camera's event, which on a busy road may never end. Earlier ones have been reported as they happened.
+MAX_CROSSINGS = 256
 
 
 class TrackerSettings(Settings):
@@ -21,10 +23,15 @@ class TrackerSettings(Settings):
 
 
 class EventTracker:
-    """Reports one `new`, any number of `update`s and one `end` for each event. `event` is the open one."""
+    """Reports one `new`, any number of `update`s and one `end` for each event. `event` is the open one.
+
+    `zone_delays_s` has the zones with an off delay of their own. An event lasts for as long as any zone is ON.
+    """
 
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
+        self.zone_delays_s: Mapping[str, float] = {}
+        self.max_crossings: int | None = MAX_CROSSINGS
         self.event: Event | None = None
         self._now_s = 0.0
         self._reported_s = 0.0
@@ -36,6 +43,7 @@ class EventTracker:
         size: Size,
         zones: Mapping[str, float] | None = None,
         since_s: float | None = None,
+        crossings: Sequence[Crossing] = (),
     ) -> EventChange | None:
         """Take one frame's confirmed blobs. Boxes are reported in pixels of `size`.
 
@@ -46,15 +54,17 @@ class EventTracker:
         before = self.event
         if not blobs:
             # Only a quiet frame ends an event: a slow camera's gaps say nothing about what happened in them.
-            if before and timestamp_s - before.end >= self._settings.off_delay_s:
+            event = self.event = self._with_zones(before, {}) if before and before.current_zones else before
+            if event and not event.current_zones and timestamp_s - event.end >= self._settings.off_delay_s:
                 return self.close("quiet")
-            if before and before.current_zones:
-                self.event = self._with_zones(before, {})
             return None
         event = _extend(before, blobs, timestamp_s, size, since_s)
-        entered = any(zone not in event.current_zones for zone in zones or ())
+        if crossings:
+            listed = (*event.crossings, *crossings)
+            event = replace(event, crossings=listed[-self.max_crossings :] if self.max_crossings else listed)
+        is_news = crossings or any(zone not in event.current_zones for zone in zones or ())
         self.event = self._with_zones(event, zones or {}) if zones or event.current_zones else event
-        if before and not entered and timestamp_s - self._reported_s < self._settings.update_interval_s:
+        if before and not is_news and timestamp_s - self._reported_s < self._settings.update_interval_s:
             return None
         self._reported_s = timestamp_s
         return EventChange("update" if before else "new", self.event, timestamp_s)
@@ -65,7 +75,7 @@ class EventTracker:
         return EventChange("end", replace(event, current_zones=()), self._now_s, reason) if event else None
 
     def _with_zones(self, event: Event, moving_since_s: Mapping[str, float]) -> Event:
-        by_zone, off_delay_s = event.by_zone, self._settings.off_delay_s
+        by_zone, delays_s, usual_s = event.by_zone, self.zone_delays_s, self._settings.off_delay_s
         for zone, since_s in moving_since_s.items():
             stretches = by_zone.setdefault(zone, [])
             if zone in event.current_zones or len(stretches) == MAX_STRETCHES:
@@ -73,7 +83,9 @@ class EventTracker:
             else:
                 earliest_s = stretches[-1].end if stretches else event.start
                 stretches.append(ZoneMotion(zone, max(since_s, earliest_s), self._now_s))
-        lasting = (zone for zone in event.current_zones if self._now_s - by_zone[zone][-1].end < off_delay_s)
+        lasting = (
+            zone for zone in event.current_zones if self._now_s - by_zone[zone][-1].end < delays_s.get(zone, usual_s)
+        )
         zones = sorted((motion for stretches in by_zone.values() for motion in stretches), key=lambda m: m.start)
         return replace(event, zones=tuple(zones), current_zones=tuple(sorted({*lasting, *moving_since_s})))
 
@@ -98,5 +110,6 @@ def _extend(
         size=size,
         zones=before.zones if before else (),
         current_zones=before.current_zones if before else (),
+        crossings=before.crossings if before else (),
         objects=tuple(objects[:MAX_BOXES]),
     )

@@ -11,7 +11,7 @@ from edgekde.monitor.reports import Report
 from edgekde.monitor.settings import CameraSettings
 from edgekde.monitor.states import VIEW_PROBLEMS, Status
 from edgekde.pipeline import DamagedRecordingError, Pipeline
-from edgekde.sources import Capture, Ended, Offline
+from edgekde.sources import Capture, Ended, Offline, Recording
 from edgekde.types import Frame, InputError, Size
 from edgekde.types.events import EndReason, View
 
@@ -82,20 +82,23 @@ class Camera:
                 for frame in self._captured_frames():
                     yield from self._examine(frame)
             else:
+                with Recording(self._applied) as opening:
+                    self._pipeline.prime(opening)
                 self._open_capture(True)
-                yield from self.play(self._captured_frames())
+                yield from self.play(self._captured_frames(), ())
         finally:
             self.monitor.close()
             self._open_capture(False)
 
-    def play(self, frames: Iterable[Frame]) -> Generator[Report, None, None]:
+    def play(self, frames: Iterable[Frame], opening: Iterable[Frame] | None = None) -> Generator[Report, None, None]:
         """Examines a recording, as fast as its frames come. Every recording enters the pipeline here.
 
-        If `frames` raises InputError, the open event is ended first, and then DamagedRecordingError is raised.
+        The background is first learnt from the opening seconds, which are held in memory unless `opening` gives them
+        again. If `frames` raises InputError, the open event is ended first, and then DamagedRecordingError is raised.
         """
         _ = self._pipeline  # A detector that cannot be made is no damage to the recording.
         try:
-            for frame in frames:
+            for frame in self._pipeline.look_ahead(frames, opening):
                 yield from self._examine(frame)
         except InputError as damage:
             yield from self.monitor.close()

@@ -14,7 +14,7 @@ def in_batches(frames: Iterable[Frame], settings: DetectionSettings) -> Iterator
 
     Frame by frame, the decoder and the detector would each push the other out of the processor's caches.
     """
-    from edgekde.detection.fused import working_picture
+    from edgekde.detection.default.subtractor import working_picture
 
     length, batch = min(_BATCH, _BATCH_PIXELS // settings.working_pixels), []
     try:

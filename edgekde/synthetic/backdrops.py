@@ -1,11 +1,12 @@
 """Empty scenes: a few large surfaces, with smaller things piled on part of them."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from edgekde.synthetic.textures import Random, colours, grain, patches, spread, tinted, waves
+from edgekde.synthetic.textures import Random, blurred, colours, grain, patches, pixel_grid, spread, tinted, waves
 from edgekde.types import Image, Size
 
 SURFACES, LARGE_SURFACES = 256, 6
@@ -43,6 +44,27 @@ def backdrop(random: Random, size: Size) -> Backdrop:
         shade -= random.uniform(0.2, 0.8) * cast
     image = cv2.resize(palette[surfaces] * tinted(np.exp(shade)), size, interpolation=cv2.INTER_AREA)
     return Backdrop(image, np.ascontiguousarray(surfaces[::2, ::2]))
+
+
+def littered(random: Random, plain: Backdrop) -> Backdrop:
+    """With fine texture over part of it: fallen leaves, twigs or grass, and paving or railings."""
+    size = plain.size
+    shade = np.full((size.height, size.width), 128, np.uint8)
+    length, slenderness = size.height * spread(random, 0.008, 0.08), spread(random, 0.05, 0.7)
+    lean, count = spread(random, 10, 180), int(min(2500, spread(random, 0.2, 3) * size.height**2 / length**2))
+    for x, y, scale, tone, tilt in random.random((count, 5)).tolist():
+        long = length * (0.3 + scale) * (0.5 + y)
+        leaf = (x * size.width, y * size.height), (long, max(1, long * slenderness)), 90 + lean * (tilt - 0.5)
+        cv2.ellipse(shade, leaf, 255 * tone, -1)
+    where = patches(random, size, 0.7, random.uniform(0.2, 0.99), 0.7)
+    texture = (shade / np.float32(128) - 1) * where * spread(random, 0.15, 1)
+    texture += spread(random, 0.01, 0.15) * grain(random, size, max(1, size.height / 200), 3) * where
+    x, y = np.moveaxis(pixel_grid(size), 2, 0)
+    for _ in range(random.integers(4)):
+        angle, pitch = math.radians(_tilt(random)), size.height * spread(random, 0.012, 0.1)
+        lines = (x * math.cos(angle) + y * math.sin(angle)) / pitch % 1 < random.uniform(0.1, 0.5)
+        texture += np.float32(random.normal(0, 0.35)) * (lines & (plain.surfaces == random.integers(LARGE_SURFACES)))
+    return Backdrop(plain.image * tinted(np.exp(blurred(texture, 0.5))), plain.surfaces)
 
 
 def _surfaces(random: Random, size: Size) -> Image:

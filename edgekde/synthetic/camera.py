@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edgekde.synthetic.scene import Curve, Effect, to_bytes
-from edgekde.synthetic.textures import Random, blurred, spread, tinted
+from edgekde.synthetic.textures import Random, blurred, spread, tinted, waves
 from edgekde.types import Image, Size
 
 
@@ -17,10 +17,13 @@ def noise(random: Random, size: Size, sigma: Curve) -> Effect:
     bank += random.uniform(0, 2) * blurred(random.standard_normal((*shape, 3), np.float32), random.uniform(0.6, 2))
     bank = blurred(bank, random.uniform(0, 0.7))
     bank /= bank.std()
+    return _drawn_from(random, bank, size, sigma)
 
+
+def _drawn_from(random: Random, bank: Image, size: Size, sigma: Curve) -> Effect:
     def effect(image: Image, time_s: float) -> Image:
         y, x = random.integers(64, size=2)
-        return image + sigma(time_s) * bank[y : y + size.height, x : x + size.width]
+        return cv2.scaleAdd(bank[y : y + size.height, x : x + size.width], sigma(time_s), image)
 
     return effect
 
@@ -43,11 +46,15 @@ def clock(random: Random, size: Size) -> Effect:
     corner = int(random.uniform(0, 0.5) * size.width), int(random.choice([0.16, 1.94]) * size.height)
 
     def effect(image: Image, time_s: float) -> Image:
-        ink = np.zeros((2 * size.height, 2 * size.width), np.uint8)
+        ink: Image = np.zeros((2 * size.height, 2 * size.width), np.uint8)
         text = f"{start + timedelta(seconds=time_s):%d/%m/%Y %H:%M:%S}"
         cv2.putText(ink, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, 255, max(1, round(2.5 * scale)), cv2.LINE_AA)
-        cover = tinted(cv2.resize(ink, size, interpolation=cv2.INTER_AREA) / np.float32(255))
-        return np.asarray(image + cover * (float(shade) - image))
+        ink = cv2.resize(ink, size, interpolation=cv2.INTER_AREA)
+        _, top, _, height = cv2.boundingRect(ink)
+        if height:
+            line = image[top : top + height]
+            line += tinted(ink[top : top + height] / np.float32(255)) * (float(shade) - line)
+        return image
 
     return effect
 
@@ -75,19 +82,47 @@ def jpeg(quality: int) -> Effect:
     return effect
 
 
-def skipped_blocks(size: Size, tolerance: float, keyframe_s: float) -> Effect:
-    """As a video codec does, repeats blocks that have hardly changed, until the next keyframe."""
-    shown: dict[int, Image] = {}
+def coarse_noise(random: Random, size: Size, sigma: Curve, grain_pixels: float) -> Effect:
+    """Grey noise in grains larger than a pixel, as high gain and smoothing leave it."""
+    bank = tinted(waves(random, Size(size.width + 64, size.height + 64), grain_pixels))
+    return _drawn_from(random, bank, size, sigma)
+
+
+def noise_reduction(strength: float, tolerance: float) -> Effect:
+    """Blends each picture with the last, where they differ by less than `tolerance`. Faint objects leave trails."""
+    shown: list[Image] = []
 
     def effect(image: Image, time_s: float) -> Image:
-        group = int(time_s / keyframe_s)
-        if group not in shown:
-            shown.clear()
-            shown[group] = image.copy()
-        error = cv2.cvtColor(cv2.absdiff(image, shown[group]), cv2.COLOR_BGR2GRAY)
-        blocks = cv2.resize(error, (size.width // 4, size.height // 4), interpolation=cv2.INTER_AREA)
-        fresh = cv2.resize((blocks > tolerance).view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
-        return cv2.copyTo(image, fresh, shown[group]).copy()
+        if shown:
+            difference = cv2.blur(cv2.extractChannel(cv2.absdiff(image, shown[0]), 1), (5, 5))
+            kept = strength * (2 - difference / tolerance).clip(0, 1)
+            image = cv2.blendLinear(shown.pop(), image, kept, 1 - kept)
+        shown.append(image.copy())
+        return image
+
+    return effect
+
+
+def defocus(sigma: float, amount: Curve) -> Effect:
+    """Out of focus by `sigma` picture heights. The picture also swells a little as the lens moves."""
+
+    def effect(image: Image, time_s: float) -> Image:
+        if not amount(time_s):
+            return image
+        rows, columns = image.shape[:2]
+        zoom = cv2.getRotationMatrix2D((columns / 2, rows / 2), 0, 1 + 2 * sigma * amount(time_s))
+        return blurred(cv2.warpAffine(image, zoom, (columns, rows)), sigma * rows * amount(time_s))
+
+    return effect
+
+
+def flicker(random: Random, depth: float, bands: float) -> Effect:
+    """Mains flicker. A rolling shutter turns it into `bands` that creep over the picture."""
+    hertz = spread(random, 0.1, 6) * random.choice([-1, 1])
+
+    def effect(image: Image, time_s: float) -> Image:
+        phase = np.linspace(0, bands, len(image), dtype=np.float32) + hertz * time_s
+        return np.asarray(image * (1 + depth * np.sin(2 * np.pi * phase))[:, None, None])
 
     return effect
 

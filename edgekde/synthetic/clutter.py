@@ -4,7 +4,18 @@ import cv2
 import numpy as np
 
 from edgekde.synthetic.scene import Curve, Effect
-from edgekde.synthetic.textures import Random, blurred, colours, glow, grain, patches, spread, tinted, waves
+from edgekde.synthetic.textures import (
+    Random,
+    blurred,
+    colours,
+    grain,
+    patches,
+    pixel_grid,
+    spread,
+    tinted,
+    wander,
+    waves,
+)
 from edgekde.types import Image, Size
 
 
@@ -24,7 +35,7 @@ def foliage(
     layer = np.dstack([leaves * tinted(cover), cover]).astype(np.float32)
     sky = tinted((3 * crown).clip(0, 1)) * float(random.random() < 0.45 and colour is None)
     sky_colour = sky * colours(random, 1, 0.05, 190, 255)[0]
-    grid: Image = np.dstack(np.meshgrid(np.arange(size.width), np.arange(size.height))).astype(np.float32)
+    grid, behind_sky = pixel_grid(size), 1 - sky
     # Whole boughs swing far and slowly, twigs a little and fast.
     modes = [
         (
@@ -43,7 +54,10 @@ def foliage(
         bent = cv2.remap(layer, moved, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         if shade:
             return image * tinted(1 - shade * blurred(np.ascontiguousarray(bent[..., 3]), 0.7 * unit))
-        return np.asarray((image * (1 - sky) + sky_colour) * tinted(1 - bent[..., 3]) + bent[..., :3])
+        image *= behind_sky
+        image += sky_colour
+        image *= tinted(1 - bent[..., 3])
+        return cv2.add(image, cv2.cvtColor(bent, cv2.COLOR_BGRA2BGR))
 
     return effect
 
@@ -63,32 +77,58 @@ def water(random: Random, size: Size, share: float, ripple: float, amount: Curve
     return effect
 
 
-def rain(random: Random, size: Size, drops: int, amount: Curve) -> Effect:
-    """Bright streaks, or flakes when they are short, new in each frame."""
-    slant, length = random.normal(0, 0.25), spread(random, 0.015, 0.25) * size.height
-    brightest, blur = random.uniform(50, 255), random.uniform(0.2, 0.8) * size.height / 120
-    widest = random.choice([1, 1, 2, 3]) * size.height / 120
+def blinds(random: Random, size: Size, sway: float, amount: Curve) -> Effect:
+    """Upright slats that swing and turn in a draught, and so open gaps on what is behind them."""
+    pitch, count = size.height * spread(random, 0.03, 0.12), int(spread(random, 4, 24))
+    left, top = random.uniform(-0.2, 0.6) * size.width, random.uniform(-0.1, 0.25) * size.height
+    bottom, colour = random.uniform(0.6, 1.1) * size.height, colours(random, 1, 0.1, 60, 240)[0]
+    tones = np.exp(random.normal(0, spread(random, 0.02, 0.15), count))
+    # Neighbours move together, and each also a little by itself.
+    swings, turns = ([wander(random, spread(random, 0.1, 0.7)) for _ in range(count)] for _ in range(2))
+    coupling = np.exp(-((np.subtract.outer(*[np.arange(count)] * 2) / spread(random, 0.7, 5)) ** 2))
+    coupling /= np.linalg.norm(coupling, axis=1, keepdims=True)
+    turning, shading = spread(random, 0.1, 0.8), random.uniform(0.05, 0.4)
 
     def effect(image: Image, time_s: float) -> Image:
-        streaks = np.zeros((size.height, size.width), np.uint8)
-        for x, y, scale, shine in random.random((round(drops * amount(time_s)), 4)).tolist():
-            start, fall = (int(x * size.width), int(y * size.height * 1.1 - length)), length * (0.4 + scale)
-            end = int(start[0] + slant * fall), int(start[1] + fall)
-            width = max(1, round(widest * scale))
-            cv2.line(streaks, start, end, brightest * (0.2 + 0.8 * shine), width, cv2.LINE_AA)
-        return image + tinted(blurred(streaks.astype(np.float32), blur))
+        swing, turn = (amount(time_s) * coupling @ [signal(time_s) for signal in each] for each in (swings, turns))
+        for index, (shift, angle) in enumerate(zip(sway * size.height * swing, turning * turn, strict=True)):
+            x, half = left + index * pitch, 0.6 * pitch * abs(np.cos(0.3 + angle))
+            corners = [(x - half, top), (x + half, top), (x + shift + half, bottom), (x + shift - half, bottom)]
+            shade = colour * tones[index] * np.exp(shading * np.sin(angle))
+            cv2.fillConvexPoly(image, np.array(corners, np.int32), shade.tolist())
+        return image
 
     return effect
 
 
-def insect(random: Random, size: Size, start_s: float, stay_s: float) -> Effect:
-    """An out-of-focus glare that darts about close to the lens."""
-    radius, shine = spread(random, 0.015, 0.09), random.uniform(80, 350)
+def curtain(random: Random, size: Size, sway: float, amount: Curve) -> Effect:
+    """Slats or folds that hang from a rail, and swing by about `sway` picture heights at their lower end.
+
+    As they turn, they catch more or less of the light.
+    """
+    part = Size(*np.maximum(random.uniform(0.15, 0.8, 2) * size, 4).astype(int).tolist())
+    left, top = (int(random.uniform(0, room)) for room in np.subtract(size, part))
+    pitch = size.height * spread(random, 0.015, 0.14)
+    saw = np.arange(part.width, dtype=np.float32) / pitch % 1
+    folds = waves(random, part, pitch / 2, 3 * size.height) if random.random() < 0.5 else 3 * saw**2 - 1
+    shade = spread(random, 0.03, 0.4) * folds + 0.1 * waves(random, part, size.height / 3)
+    cover = np.zeros(shade.shape, np.float32)
+    cover[:, part.width // 10 : -part.width // 10] = 1
+    cover *= saw > random.choice([-1, -1, random.uniform(0.05, 0.4)])
+    layer = np.dstack([tinted(np.exp(shade) * cover, colours(random, 1, 0.1, 60, 240)[0]), cover])
+    hang = np.linspace(random.uniform(0, 0.5), 1, part.height, dtype=np.float32)[:, None]
+    modes = [
+        (hang * waves(random, part, width, 2 * size.height), wander(random, spread(random, 0.12, 0.9)))
+        for width in (size.height, 3 * pitch, pitch)
+    ]
+    grid, turning = pixel_grid(part), spread(random, 0.02, 0.25)
 
     def effect(image: Image, time_s: float) -> Image:
-        if not 0 <= time_s - start_s < stay_s:
-            return image
-        x, y = random.random(2).tolist()
-        return image + shine * tinted(glow(size, x, y, radius * random.uniform(1, 2), radius))
+        swing = sum(shape * (0.6 * amount(time_s) * signal(time_s)) for shape, signal in modes)
+        bent = cv2.remap(layer, grid[..., 0] + sway * size.height * swing, grid[..., 1], cv2.INTER_LINEAR)
+        behind = image[top : top + part.height, left : left + part.width]
+        behind *= tinted(1 - bent[..., 3])
+        behind += cv2.cvtColor(bent, cv2.COLOR_BGRA2BGR) * tinted(np.exp(turning * swing))
+        return image
 
     return effect

@@ -30,7 +30,7 @@ class _Canvas:
 
     def oval(self, part: int, x: float, y: float, across: float, down: float, tilt: float = 0) -> None:
         centre, axes = self._pixels([(x, y)])[0].tolist(), (2 * across * self._unit, 2 * down * self._unit)
-        cv2.ellipse(self.parts, (centre, axes, tilt), part, -1)
+        cv2.ellipse(self.parts, (centre, axes, float(tilt)), part, -1)
 
     def _pixels(self, points: Sequence[_Point] | Image) -> Image:
         return np.asarray(np.rint(np.array(points) * self._unit + (self._middle, 0)), np.int32)
@@ -113,6 +113,36 @@ def creature(random: Random, height: int) -> list[Image]:
             canvas.oval(part, *oval.tolist())
         canvases.append(canvas)
     return _painted(random, canvases, _palette(random), spread(random, 0.03, 0.35))
+
+
+def animal(random: Random, height: int) -> list[Image]:
+    """Four legs, a tail and a head that bobs, in a coat of one colour."""
+    length, legs, facing = random.uniform(0.45, 0.9), random.uniform(0.1, 0.5), random.choice([-1, 1])
+    body, head, tail = (1 - legs) / 2.3, random.uniform(0.15, 0.75), random.uniform(0.15, 0.8)
+    palette = _palette(random)
+    palette[2:4] = palette[1] * random.uniform(0.75, 1.25, (2, 1))
+    canvases = []
+    for swing in np.sin(2 * np.pi * np.arange(_POSES) / _POSES):
+        canvas, back = _Canvas(_canvas_size(height, 2 * length + 0.9)), 1 - legs - body * 0.8
+        for hip, side in ((-0.7, 1), (-0.55, -1), (0.55, 1), (0.7, -1)):
+            canvas.limb(2, [(hip * length, back), (hip * length + side * swing * legs / 2, 0.97)], 0.09)
+        canvas.limb(3, [(-facing * length * 0.8, back), (-facing * (length + 0.35), tail + 0.1 * swing)], 0.1)
+        canvas.oval(1, 0, back, length, body)
+        canvas.limb(1, [(facing * length * 0.7, back), (facing * (length + 0.1), head)], 0.22)
+        canvas.oval(3, facing * (length + 0.15 + 0.04 * swing), head + 0.06 * swing, 0.2, 0.13, 30 * facing)
+        canvases.append(canvas)
+    return _painted(random, canvases, palette, spread(random, 0.03, 0.25))
+
+
+def panel(random: Random, height: int, aspect: float) -> list[Image]:
+    """A door, a box or a pole: a rigid rectangle that may have ribs."""
+    canvas, palette = _Canvas(_canvas_size(height, aspect + 0.1)), _palette(random)
+    palette[2] = palette[1] * random.uniform(0.6, 1.2)
+    canvas.limb(1, [(0, 0.01), (0, 0.99)], 0)
+    canvas.polygon(1, [(-aspect / 2, 0.01), (aspect / 2, 0.01), (aspect / 2, 0.99), (-aspect / 2, 0.99)])
+    for y in np.linspace(0, 1, random.choice([2, 2, 5, 9]))[1:-1]:
+        canvas.limb(2, [(-aspect / 2, y), (aspect / 2, y)], 0.02)
+    return _painted(random, [canvas], palette, spread(random, 0.01, 0.1))
 
 
 def _canvas_size(height: int, aspect: float) -> Size:

@@ -1,25 +1,41 @@
 """Changes of light. Each effect follows `amount`, a curve from 0 (absent) to 1."""
 
+import math
+
 import cv2
 import numpy as np
 
+from edgekde.synthetic.actors import Actor
 from edgekde.synthetic.backdrops import SURFACES, Backdrop
 from edgekde.synthetic.scene import Curve, Effect
-from edgekde.synthetic.textures import Random, colours, glow, patches, spread, tinted, waves
+from edgekde.synthetic.textures import (
+    Random,
+    blurred,
+    colours,
+    glow,
+    patches,
+    pixel_grid,
+    spread,
+    tinted,
+    wander,
+    waves,
+)
 from edgekde.types import Image, Size
 
 
 def relit(gain: Image, amount: Curve) -> Effect:
-    change = gain - 1
+    change = np.asarray(gain - 1, np.float32)
 
     def effect(image: Image, time_s: float) -> Image:
-        return image * (1 + amount(time_s) * change) if amount(time_s) else image
+        return cv2.scaleAdd(image * change, amount(time_s), image) if amount(time_s) else image
 
     return effect
 
 
 def exposure(gain: float, amount: Curve, offset: float = 0) -> Effect:
-    return lambda image, time_s: image * (1 + (gain - 1) * amount(time_s)) + offset * amount(time_s)
+    return lambda image, time_s: cv2.addWeighted(
+        image, 1 + (gain - 1) * amount(time_s), image, 0, offset * amount(time_s)
+    )
 
 
 def lamp_off(random: Random, backdrop: Backdrop, left: float, amount: Curve) -> Effect:
@@ -91,6 +107,99 @@ def infrared(random: Random, backdrop: Backdrop, amount: Curve) -> Effect:
 
     def effect(image: Image, time_s: float) -> Image:
         return cv2.transform(image, mix) * gain if amount(time_s) > 0.5 else image
+
+    return effect
+
+
+def light_pattern(random: Random, size: Size) -> Image:
+    """From 0 to 1: light with hard edges, as it falls past railings or through a window, a doorway or leaves."""
+    x, y = np.moveaxis((pixel_grid(size) - random.uniform(0, size).astype(np.float32)) / size.height, 2, 0)
+    angle, skew = random.normal(0, 0.5), random.normal(0, 0.4)
+    along, across = x * math.cos(angle) + y * math.sin(angle), y * math.cos(angle + skew) - x * math.sin(angle + skew)
+    kind = random.choice(["rays", "panes", "wedge", "leaves"])
+    if kind == "rays":
+        bearing = np.arctan2(along, across + spread(random, 0.3, 3))
+        lit = (np.sin(bearing * spread(random, 10, 90)) > random.uniform(-0.9, 0)) | (across < 0)
+        lit = lit * glow(size, *random.uniform(0.2, 0.9, 2).tolist(), *random.uniform(0.25, 1, 2).tolist())
+    elif kind == "panes":
+        (width, height), panes = random.uniform(0.05, 0.4, 2), random.integers(1, 4, 2) / 2
+        lit = (abs(along) < width) & (abs(across) < height)
+        lit &= ((along / width + 1) * panes[0] % 1 > 0.1) & ((across / height + 1) * panes[1] % 1 > 0.1)
+    elif kind == "wedge":
+        lit = (abs(along) < spread(random, 0.02, 0.5) + random.uniform(0, 1) * across) & (across > 0)
+        lit = lit * np.exp(-abs(across) * random.uniform(0, 3))
+    else:
+        lit = patches(random, size, spread(random, 0.04, 0.4), random.uniform(0.15, 0.7), 0.1)
+    return blurred(lit.astype(np.float32), size.height * spread(random, 0.002, 0.02))
+
+
+def patterned_light(random: Random, size: Size, strength: float, amount: Curve, speed: float = 0) -> Effect:
+    """A `light_pattern` that comes and goes, and slides at `speed` picture heights a second."""
+    change = tinted(light_pattern(random, size), strength * _tint(random, 0.15))
+    velocity = speed * size.height * np.array([random.choice([-1, 1]), random.normal(0, 0.3)])
+
+    def effect(image: Image, time_s: float) -> Image:
+        if not amount(time_s):
+            return image
+        move = np.column_stack([np.eye(2), velocity * time_s])
+        slid = cv2.warpAffine(change, move, size, borderMode=cv2.BORDER_REFLECT) if speed else change
+        return cv2.scaleAdd(image * slid, amount(time_s), image)
+
+    return effect
+
+
+def television(random: Random, size: Size, strength: float) -> Effect:
+    """Light from a screen out of view, which takes a new colour at each cut."""
+    pool = glow(size, *random.random(2).tolist(), *random.uniform(0.3, 1, 2).tolist())
+    pool *= 1 - random.uniform(0, 0.8) * patches(random, size, spread(random, 0.1, 0.5), 0.35, spread(random, 0.1, 1))
+    tints, cut_s, flicker = colours(random, 64, 0.5, 0.1, 1), spread(random, 0.4, 3), wander(random, 1.5)
+    return lambda image, time_s: (
+        image * (1 + tinted(pool, strength * (1 + 0.12 * flicker(time_s)) * tints[int(time_s / cut_s) % len(tints)]))
+    )
+
+
+def bulbs(random: Random, size: Size, count: int, period_s: float | None) -> Effect:
+    """Small lamps with halos, in a row or a cluster. With a period they blink, together or in turn."""
+    steps = random.normal(0, 0.03, 2) + random.normal(0, spread(random, 0.004, 0.05), (count, 2))
+    places = np.rint((random.uniform(0.1, 0.9, 2) + (steps - steps.mean(0) * random.random()).cumsum(0)) * size)
+    tints, radius = colours(random, count, random.choice([0.1, 0.8]), 90, 255), spread(random, 0.004, 0.025)
+    halo, spill, groups = random.uniform(0, 4), radius * spread(random, 1, 4), min(count, int(random.integers(1, 4)))
+    layers = np.zeros((groups, size.height, size.width, 3), np.float32)
+    for index, (place, tint) in enumerate(zip(places.astype(int).tolist(), tints.tolist(), strict=True)):
+        cv2.circle(layers[index % groups], place, round(radius * size.height), tint, -1)
+    for layer in layers:
+        layer += halo * blurred(layer, spill * size.height)
+    duty = random.uniform(0.2, 0.7)
+
+    def effect(image: Image, time_s: float) -> Image:
+        for group, layer in enumerate(layers):
+            if period_s is None or (time_s / period_s + group / groups) % 1 < duty:
+                image += layer
+        return image
+
+    return effect
+
+
+def lit_gap(random: Random, size: Size, shine: float) -> Effect:
+    """Light from the next room, under a door or round a blind, which stays when the lamps here go out."""
+    gap = np.zeros((size.height, size.width), np.float32)
+    start, angle = random.uniform(0.1, 0.9, 2) * size, random.choice([0, np.pi / 2]) + random.normal(0, 0.1)
+    end = start + size.height * random.uniform(0.1, 0.6) * np.array([np.cos(angle), np.sin(angle)])
+    cv2.line(gap, start.astype(int).tolist(), end.astype(int).tolist(), shine, int(random.integers(1, 6)))
+    layer = tinted(gap + random.uniform(0, 2) * blurred(gap, size.height / 30))
+    return lambda image, time_s: image + layer
+
+
+def carried_lamp(random: Random, size: Size, actor: Actor) -> Effect:
+    """The pool of a torch or of headlights, which goes along beside the actor."""
+    reach, sweep, strength = random.normal(0, 1), wander(random, 0.4), spread(random, 0.4, 4)
+
+    def effect(image: Image, time_s: float) -> Image:
+        if not actor.on_stage(time_s):
+            return image
+        _, x, y, height = actor.position(time_s)
+        pool = glow(size, x + height * (reach + 0.3 * sweep(time_s)), y, 0.9 * height, 0.35 * height)
+        return image * tinted(1 + strength * pool)
 
     return effect
 

@@ -67,7 +67,7 @@ class Scene:
 
 
 def to_bytes(image: Image) -> Image:
-    return cv2.convertScaleAbs(np.maximum(image, 0))
+    return cv2.addWeighted(image, 1, image, 0, 0, dtype=cv2.CV_8U)
 
 
 def frame_times(duration_s: float, fps: float) -> list[float]:

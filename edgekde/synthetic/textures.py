@@ -1,5 +1,7 @@
 """Random colours and fields. Images here are float32 BGR, from 0 to 255."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -43,15 +45,31 @@ def patches(random: Random, size: Size, scale: float, share: float, softness: fl
 
 def glow(size: Size, x: float, y: float, across: float, down: float, hardness: float = 1) -> Image:
     """An elliptical pool that peaks at 1. Its centre is in fractions of the picture, its radii in picture heights."""
-    u = (np.arange(size.width, dtype=np.float32) - x * size.width) / (across * size.height)
-    v = (np.arange(size.height, dtype=np.float32) - y * size.height) / (down * size.height)
+    u = ((np.arange(size.width) - x * size.width) / (across * size.height)).astype(np.float32)
+    v = ((np.arange(size.height) - y * size.height) / (down * size.height)).astype(np.float32)
     return np.asarray(np.exp(-np.minimum((u**2 + v[:, None] ** 2) ** hardness, 30)), np.float32)
 
 
 def tinted(field: Image, tint: Image | tuple[float, float, float] = (1, 1, 1)) -> Image:
     """A one-channel field as three, each scaled by its part of `tint`."""
+    if isinstance(tint, tuple) and tint == (1, 1, 1):
+        return cv2.merge([field] * 3)
     return cv2.merge([field * np.float32(part) for part in tint])
 
 
+def wander(random: Random, hertz: float) -> Callable[[float], float]:
+    """A smooth random signal in time, of about unit deviation."""
+    rates, phases = 2 * np.pi * hertz * np.exp(random.normal(0, 0.5, 5)), random.uniform(0, 2 * np.pi, 5)
+    return lambda time_s: float(np.sin(rates * time_s + phases).sum() / 1.6)
+
+
+def pixel_grid(size: Size) -> Image:
+    """Each pixel's own x and y, to be displaced and given to `cv2.remap`."""
+    return np.dstack(np.meshgrid(np.arange(size.width), np.arange(size.height))).astype(np.float32)
+
+
 def blurred(image: Image, sigma: float) -> Image:
+    if sigma > 4:  # two box filters look the same, and cost no more for being wide
+        side = 2 * round(1.2 * sigma) + 1
+        return cv2.blur(cv2.blur(image, (side, side)), (side, side))
     return cv2.GaussianBlur(image, (0, 0), sigma) if sigma > 0.3 else image

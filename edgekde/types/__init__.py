@@ -2,7 +2,7 @@
 
 from edgekde.types.errors import InputError
 from edgekde.types.frames import MAX_SIDE, Frame, Image, Picture, Size, check_size
-from edgekde.types.motion import SCORE_PER_LOG_ODDS, Blob, Box, Detection, Ignored, Observation
+from edgekde.types.motion import SCORE_PER_LOG_ODDS, Blob, Box, Detection, Ignored, Observation, Reason
 
 __all__ = [
     "MAX_SIDE",
@@ -16,6 +16,7 @@ __all__ = [
     "InputError",
     "Observation",
     "Picture",
+    "Reason",
     "Size",
     "check_size",
 ]

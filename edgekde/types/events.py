@@ -32,6 +32,15 @@ class MovingObject(NamedTuple):
         return cls(blob.id, blob.box.xyxy(size), direction_deg)
 
 
+class Crossing(NamedTuple):
+    """`time` is when the centre of the object with the id `object` met the line."""
+
+    line: str
+    direction: Literal["in", "out"]
+    time: float
+    object: int
+
+
 class ZoneMotion(NamedTuple):
     """A stretch of motion in one zone, from the first to the latest."""
 
@@ -47,6 +56,7 @@ class Event:
     `start` and `end` are the first and last motion, and `announced` the frame that confirmed it. `boxes`, `objects`
     and `area` describe the last frame with motion; `extent` holds every box so far. Areas are fractions of the picture.
     `zones` has each stretch of motion in a zone, in order of start, and `current_zones` the zones that are ON.
+    `crossings` are those of lines so far.
     """
 
     start: float
@@ -60,6 +70,7 @@ class Event:
     zones: tuple[ZoneMotion, ...] = ()
     current_zones: tuple[str, ...] = ()
     objects: tuple[MovingObject, ...] = ()
+    crossings: tuple[Crossing, ...] = ()
 
     @property
     def duration_s(self) -> float:

@@ -7,6 +7,8 @@ from edgekde.types.frames import Image, Size
 
 SCORE_PER_LOG_ODDS = 16
 
+Reason = Literal["light", "too small", "too large", "too faint", "motionless", "too brief"]
+
 
 class Box(NamedTuple):
     """Edges as fractions of the picture's width and height."""
@@ -31,15 +33,19 @@ class Box(NamedTuple):
 class Detection:
     """One frame's foreground. All images have the working size.
 
-    `mask` is 0 or 255. `score` is 128 at the mask's edge, and grows with confidence. `change` is how far each
-    pixel moved since the frame before, in grey levels. `light` is where a change was put down to lighting.
+    `mask` is 0 or 255. `score` is 128 plus the scaled log odds of being part of an object, and
+    `confidence` likewise for there being a visitor at or beside the pixel. `changing` is 255 at
+    the pixels that have changed by more than their noise in the last quarter of a second; it is given only near the
+    foreground. `light` is where a change was put down to lighting. In a `quiet` frame nothing stood out from noise.
     """
 
     mask: Image
     score: Image
-    change: Image
+    confidence: Image
+    changing: Image
     light: Box | None = None
     warming_up: bool = False
+    quiet: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +66,7 @@ class Blob:
 
 class Ignored(NamedTuple):
     box: Box
-    reason: Literal["light", "too small", "too brief"]
+    reason: Reason
 
 
 @dataclass(frozen=True, slots=True)

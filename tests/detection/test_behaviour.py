@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import edgekde
-from edgekde.detection.clusters import GreyHistogram
+from edgekde.detection.papers.clusters import GreyHistogram
 from edgekde.pipeline import PipelineSettings, steps
 from edgekde.synthetic import camera, clutter, demo, light, visit
 from edgekde.synthetic.actors import Actor, Waypoint

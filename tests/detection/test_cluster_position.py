@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgekde import ClusterPositionSubtractor
-from edgekde.detection.clusters import GreyHistogram
+from edgekde.detection.papers.clusters import GreyHistogram
 from edgekde.detection.runtime import load_graph
 from edgekde.synthetic import visit
 from tests.detection import reference

@@ -59,7 +59,7 @@ def test_one_module_imports_onnx_runtime():
     [
         "import edgekde; edgekde.Subtractor()",
         "from edgekde import KDESubtractor",
-        "from edgekde.detection.cluster_position import ClusterPositionSubtractor",
+        "from edgekde.detection.papers.cluster_position import ClusterPositionSubtractor",
         "import edgekde.detection.runtime",
         "import edgekde, onnxruntime",
         "from edgekde.evaluation import sweep; sweep('KDESubtractor')[0].start(25)",

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgekde import KDESubtractor
-from edgekde.detection.density import DensityTable
-from edgekde.detection.kernels import kernel_rows, levels_for
+from edgekde.detection.papers.density import DensityTable
+from edgekde.detection.papers.kernels import kernel_rows, levels_for
 from edgekde.detection.settings import PAPER_THRESHOLD, Kernel
 from edgekde.evaluation import Counts, Truth
 from edgekde.synthetic import visit

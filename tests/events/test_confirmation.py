@@ -1,28 +1,9 @@
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgekde.events.blobs import MAX_PIECES, find_pieces
-from edgekde.events.confirmation import Confirmation
-from edgekde.events.settings import ConfirmationSettings
-from edgekde.types import SCORE_PER_LOG_ODDS, Box, Detection, Size
-
-SIZE = Size(160, 120)
-
-
-def detection(*boxes, odds=4.0, change=20, **fields):
-    """`boxes` are (x, y, width, height) in pixels."""
-    mask = np.zeros(SIZE[::-1], np.uint8)
-    for x, y, width, height in boxes:
-        mask[y : y + height, x : x + width] = 255
-    inside = mask // 255
-    return Detection(mask, inside * np.uint8(128 + odds * SCORE_PER_LOG_ODDS), inside * np.uint8(change), **fields)
-
-
-def observe(detections, fps=10, **given_settings):
-    confirmation = Confirmation(ConfirmationSettings(**given_settings))
-    return [confirmation.update(each, index / fps) for index, each in enumerate(detections)]
+from edgekde.types import Box
+from tests.events.masks import detection, observe
 
 
 def counted(detections, **arguments):
@@ -49,11 +30,11 @@ def test_a_small_object_is_set_aside():
 
 
 def test_a_patch_that_never_changes_is_not_motion():
-    assert counted(walk(50, step=0, change=0)) == []
+    assert counted(walk(50, step=0, changing=False)) == []
 
 
 def test_an_object_that_stops_still_counts():
-    assert counted(walk(10, step=0) + walk(50, step=0, change=0)) == list(range(4, 60))
+    assert counted(walk(10, step=0) + walk(50, step=0, changing=False)) == list(range(4, 60))
 
 
 def test_a_doubtful_patch_counts_only_if_it_travels():
@@ -67,8 +48,8 @@ def test_flashes_in_different_places_do_not_add_up():
 
 def test_a_speck_that_breaks_off_does_not_keep_the_event_open():
     speck = (10, 62, 4, 4)
-    apart = [detection((16 + 2 * index, 40, 12, 30), speck, change=0) for index in range(5)]
-    assert counted(walk(10, step=0) + apart + [detection(speck, change=0)] * 20)[-1] == 14
+    apart = [detection((16 + 2 * index, 40, 12, 30), speck, changing=False) for index in range(5)]
+    assert counted(walk(10, step=0) + apart + [detection(speck, changing=False)] * 20)[-1] == 14
 
 
 def test_nothing_counts_while_warming_up():
@@ -79,34 +60,38 @@ def test_light_is_passed_on_as_a_reason():
     assert observe([detection(light=Box(0, 0, 1, 1))])[0].ignored == ((Box(0, 0, 1, 1), "light"),)
 
 
-def test_a_blizzard_is_cut_to_the_largest_pieces():
-    flakes = [(x, y, 1, 1) for x in range(0, 160, 5) for y in range(0, 80, 5)]
-    pieces = find_pieces(detection(*flakes, (50, 90, 20, 20)))
-    assert len(pieces) == MAX_PIECES
-    assert pieces[0].box.xyxy(SIZE) == (50, 90, 70, 110)
+@pytest.mark.parametrize(
+    ("frames", "reason"),
+    [
+        (walk(3), "too brief"),
+        (walk(50, step=0, odds=0.1), "too faint"),
+        (walk(50, step=0, changing=False), "motionless"),
+        ([detection((5 + 2 * index, 40, 2, 2)) for index in range(50)], "too small"),
+    ],
+)
+def test_the_reason_for_ignoring_an_object_is_the_true_one(frames, reason):
+    assert {item.reason for seen in observe(frames) for item in seen.ignored} == {reason}
 
 
-def test_a_piece_leaves_out_another_that_lies_in_its_box():
-    slab, corner, speck = (100, 0, 60, 60), [(10, 10, 2, 30), (10, 38, 30, 2)], (30, 15, 3, 3)
-    pieces = find_pieces(detection(slab, *corner, speck))
-    assert [np.count_nonzero(piece.pixels) for piece in pieces] == [3600, 116, 9]
-    assert [round(piece.area * 160 * 120) for piece in pieces] == [3600, 116, 9]
-
-
-boxes = st.tuples(st.integers(0, 159), st.integers(0, 119), st.integers(1, 90), st.integers(1, 90))
+def test_an_object_that_is_missed_for_a_frame_counts_again_at_once():
+    frames = walk(20)
+    frames[10] = detection()
+    assert counted(frames) == [*range(4, 10), *range(11, 20)]
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(boxes, max_size=8))
-def test_the_pieces_make_up_the_mask(rectangles):
-    seen = detection(*rectangles)
-    painted = np.zeros(seen.mask.shape, int)
-    pieces = find_pieces(seen)
-    for piece in pieces:
-        left, top, right, bottom = piece.box.xyxy(SIZE)
-        painted[top:bottom, left:right] += piece.pixels
-    assert np.array_equal(painted, seen.mask)
-    assert [piece.area for piece in pieces] == sorted((piece.area for piece in pieces), reverse=True)
+@given(
+    st.sampled_from([0.5, 2, 10]),
+    st.floats(2, 8),
+    st.lists(st.lists(st.integers(0, 9), min_size=4, max_size=4), min_size=1),
+)
+def test_however_its_mask_flickers_an_object_that_has_stopped_counts_no_longer_than_still_s(fps, still_s, flickers):
+    stopped = [(20 - left, 40 - top, 12 + left + right, 30 + top + bottom) for left, top, right, bottom in flickers]
+    frames = walk(8) + [detection(stopped[n % len(stopped)], changing=False) for n in range(round(12 * fps))]
+    assert (counted(frames, fps=fps, still_s=still_s)[-1] - 7) / fps <= still_s
+
+
+boxes = st.tuples(st.integers(0, 159), st.integers(0, 119), st.integers(1, 90), st.integers(1, 90))
 
 
 @settings(derandomize=True, deadline=None)

@@ -4,8 +4,9 @@ import pytest
 
 import edgekde
 from edgekde.pipeline import Pipeline, PipelineSettings, steps
-from edgekde.pipeline.zoning import Zoning
+from edgekde.pipeline.motion import MotionFinder
 from edgekde.types import Detection, Frame, InputError, Picture, Size
+from tests.events.masks import detection
 from tests.support.areas import rectangle
 from tests.support.scenes import ENTER_S
 
@@ -13,13 +14,13 @@ SIZE = Size(320, 240)
 
 
 def judged(boxes, size=(160, 120), **settings):
-    """The verdict once sure, stirring rectangles have been there for two seconds."""
+    """The motion once sure, changing rectangles have been there for two seconds."""
     mask = np.zeros(size[::-1], np.uint8)
     for box in boxes:
         left, top, right, bottom = np.rint(np.multiply(box, size * 2)).astype(int)
         mask[top:bottom, left:right] = 255
-    zoning, detection = Zoning(PipelineSettings(**settings)), Detection(mask, mask, mask)
-    return [zoning.judge(detection, n / 10) for n in range(20)][-1]
+    finder, seen = MotionFinder(PipelineSettings(**settings)), Detection(mask, mask, mask, mask)
+    return [finder.find(seen, n / 10) for n in range(20)][-1]
 
 
 def frames_of(box_at, size=SIZE, count=60):
@@ -68,14 +69,12 @@ def test_a_zone_may_want_smaller_or_larger_objects_than_the_camera():
     cat, other_cat, person = (0.1, 0.1, 0.15, 0.15), (0.8, 0.1, 0.85, 0.15), (0.2, 0.5, 0.35, 0.9)
     zones = {name: rectangle(right=0.5, min_area=area) for name, area in {"flap": 0.001, "drive": 0.1}.items()}
     settings = {"zones": {**zones, "plain": rectangle(right=0.5)}, "min_area": 0.01}
-    verdict = judged([cat, other_cat], **settings)
-    assert set(verdict.zones) == {"flap"}
-    assert [blob.box for blob in verdict.observation.blobs] == [pytest.approx(cat)]
-    assert [(item.box, item.reason) for item in verdict.observation.ignored] == [
-        (pytest.approx(other_cat), "too small")
-    ]
-    verdict = judged([person], **settings)
-    assert (set(verdict.zones), len(verdict.observation.blobs)) == ({"flap", "plain"}, 1)
+    motion = judged([cat, other_cat], **settings)
+    assert set(motion.zones) == {"flap"}
+    assert [blob.box for blob in motion.observation.blobs] == [pytest.approx(cat)]
+    assert [(item.box, item.reason) for item in motion.observation.ignored] == [(pytest.approx(other_cat), "too small")]
+    motion = judged([person], **settings)
+    assert (set(motion.zones), len(motion.observation.blobs)) == ({"flap", "plain"}, 1)
 
 
 def test_a_graze_is_not_motion_in_a_zone_but_filling_a_tiny_zone_is():
@@ -84,15 +83,15 @@ def test_a_graze_is_not_motion_in_a_zone_but_filling_a_tiny_zone_is():
 
 
 def test_an_ignore_area_is_blank_and_beats_a_zone_while_the_rest_of_an_object_counts():
-    verdict = judged([(0.3, 0.5, 0.7, 0.7)], ignore={"a": rectangle(right=0.5)}, zones={"z": rectangle(right=0.5)})
-    assert not verdict.zones
-    assert not verdict.detection.mask[:, :80].any()
-    assert [blob.box for blob in verdict.observation.blobs] == [pytest.approx((0.5, 0.5, 0.7, 0.7), abs=0.007)]
+    motion = judged([(0.3, 0.5, 0.7, 0.7)], ignore={"a": rectangle(right=0.5)}, zones={"z": rectangle(right=0.5)})
+    assert not motion.zones
+    assert not motion.detection.mask[:, :80].any()
+    assert [blob.box for blob in motion.observation.blobs] == [pytest.approx((0.5, 0.5, 0.7, 0.7), abs=0.007)]
 
 
 def test_a_mask_that_spills_out_of_an_ignore_area_is_blank_too():
-    verdict = judged([(0.3, 0.5, 0.5 + 3 / 160, 0.7)], ignore={"a": rectangle(right=0.5)}, min_area=0)
-    assert not verdict.detection.mask.any()
+    motion = judged([(0.3, 0.5, 0.5 + 3 / 160, 0.7)], ignore={"a": rectangle(right=0.5)}, min_area=0)
+    assert not motion.detection.mask.any()
 
 
 @pytest.mark.parametrize(
@@ -127,6 +126,23 @@ def test_new_areas_hold_from_the_next_frame_and_keep_the_event():
     assert (event.start, event.current_zones, pipeline.subtractor.sensitivity) == (start_s, ("all",), 0.6)
     pipeline.tune(PipelineSettings(ignore={"all": rectangle()}))
     assert not pipeline.process(next(frames)).mask.any()
+
+
+def test_tuning_keeps_the_objects_that_a_small_zone_is_following():
+    settings = PipelineSettings(zones={"flap": rectangle(min_area=0.001)}, min_area=0.01)
+    finder, cat = MotionFinder(settings), detection((20, 20, 8, 8))
+    before = [finder.find(cat, n / 10) for n in range(10)][-1]
+    finder.tune(settings.model_copy(update={"sensitivity": 0.7}))
+    after = finder.find(cat, 1)
+    assert list(after.zones) == ["flap"]
+    assert after.observation.blobs[0].id == before.observation.blobs[0].id
+
+
+def test_a_new_min_area_holds_for_the_whole_camera():
+    finder, cat = MotionFinder(PipelineSettings()), detection((20, 20, 8, 8))
+    assert [finder.find(cat, n / 10) for n in range(10)][-1].observation.blobs
+    finder.tune(PipelineSettings(min_area=0.01))
+    assert [item.reason for item in finder.find(cat, 1).observation.ignored] == ["too small"]
 
 
 def test_scan_takes_zones(passing_video):

@@ -1,100 +1,150 @@
-"""Examples for fitting: the evidence that the shipped detector gathers on random scenes, beside the truth."""
+"""Examples for fitting: the evidence that the shipped detector gathers on filmed scenes, beside the truth."""
 
+import math
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from edgekde.detection import planes
-from edgekde.detection.appearance import picture_from_image
-from edgekde.detection.fusion import GUIDE, Fusion
+from edgekde.detection.default.background import Evidence
+from edgekde.detection.default.evidence_planes import Block, Cell
+from edgekde.detection.default.fusion import Fusion, enlarge
+from edgekde.detection.default.priming import LOOK_AHEAD_S, SAMPLE_STEP_S
+from edgekde.detection.default.scene_model import Result, SceneModel
+from edgekde.detection.default.subtractor import working_picture
 from edgekde.detection.runtime import Graph
 from edgekde.detection.scaling import halved
-from tools.fusion.scenes import SIZE, random_scene
+from edgekde.detection.settings import DetectionSettings
+from edgekde.sources import Recording
+from edgekde.sources.settings import SourceSettings
+from edgekde.types import Picture
+from tools.fusion.filming import TRUTH_SIZE
 
-RANDOM_FRAMES, WORST_FRAMES = 7, 3  # kept of each scene
-
-# Examples are stored as int8, with this many steps to the unit.
-STEPS = 10
-PLANE_STEPS = {"cells": np.full(planes.CELL_PLANES, STEPS, "f"), "blocks": np.full(planes.BLOCK_PLANES, STEPS, "f")}
-PLANE_STEPS["cells"][planes.STEPS] = PLANE_STEPS["blocks"][planes.SLOW_LIGHT : planes.DENSITY.start] = 1
-PLANE_STEPS["cells"][planes.FAST_LEVEL] = PLANE_STEPS["blocks"][planes.SLOW_LEVEL] = 0.5
-PLANE_STEPS["cells"][planes.POSITION] = PLANE_STEPS["blocks"][planes.DENSITY.start : planes.SLOW_LEVEL] = 60
+RANDOM_FRAMES, WORST_FRAMES = 6, 3  # kept of each scene
+FOCI = 6  # places in each example, round which a part of it may be cut out
+_WIDTH, _HEIGHT = TRUTH_SIZE
 EXAMPLE = np.dtype(
     [
-        ("cells", np.int8, (SIZE.height // 2, SIZE.width // 2, planes.CELL_PLANES)),
-        ("blocks", np.int8, (SIZE.height // 4, SIZE.width // 4, planes.BLOCK_PLANES)),
-        ("guide", np.int8, SIZE[::-1]),
-        ("truth", np.uint8, SIZE[::-1]),
+        ("cells", np.uint8, (_HEIGHT // 2, _WIDTH // 2, len(Cell))),
+        ("blocks", np.uint8, (_HEIGHT // 4, _WIDTH // 4, len(Block))),
+        ("change", np.uint8, (_HEIGHT, _WIDTH)),
+        ("truth", np.uint8, (_HEIGHT, _WIDTH)),
+        ("visitor", np.uint8, (_HEIGHT // 4, _WIDTH // 4)),
+        ("foci", np.uint8, (FOCI, 2)),
     ]
 )
+ABSENT, UNSURE, PRESENT = range(3)
+_SETTINGS = DetectionSettings()
+_NEAR = np.ones((17, 17), np.uint8)
 
 
-def collect(seeds: range, model: bytes | None, path: Path, plain_share: float = 0) -> None:
+def collect(clips: Iterable[Path], model: bytes | None, path: Path, seed: int) -> None:
     """What the detector learns depends on what it found before, so each round has the last round's graph decide."""
-    graph = model and Graph(model)
-    with path.open("wb") as file:
-        for seed in seeds:
-            _Run(seed, graph, plain_share).examples().tofile(file)
+    fusion = model and Fusion(Graph(model))
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        for number, clip in enumerate(clips):
+            _Run(clip, fusion, np.random.default_rng([seed, number])).examples().tofile(file)
+    partial.rename(path)
 
 
 def load(path: Path) -> np.ndarray:
-    return np.memmap(path, EXAMPLE, "r")
+    return np.asarray(np.memmap(path, EXAMPLE, "r"))
 
 
 class _Run:
-    """The detector on one scene. Quiet frames never reach the graph, so they give no examples."""
+    """The detector on one clip. Quiet frames never reach the graph, so they give no examples."""
 
-    def __init__(self, seed: int, graph: Graph | None, plain_share: float) -> None:
-        random = self._random = np.random.default_rng(seed)
-        self._graph = graph
-        self._fps = int(random.choice([3, 5, 10, 15, 25], p=[0.08, 0.25, 0.33, 0.1, 0.24]))
-        self._frames = int(random.uniform(50, 130) + 2 * self._fps)
-        self._scene = random_scene(random, self._frames / self._fps, plain_share)
-        # The graph must be able to undo mistakes, so some scenes are run by a careless guess or an eager graph.
-        self._careless_until = self._frames * (random.uniform(0.3, 1.5) * (random.random() < 0.15) if graph else 1)
-        self._trust = random.uniform(0, 0.7 if graph else 1.3)
-        self._bias = random.uniform(1, 3) if random.random() < 0.2 else random.normal(0, 0.6)
+    def __init__(self, clip: Path, fusion: Fusion | None, random: np.random.Generator) -> None:
+        self._random, self._fusion = random, fusion
+        # A clip serves in several rounds, so it is mirrored half of the time, and may begin late.
+        across = slice(None, None, random.choice([1, -1]))
+        with Recording(SourceSettings(source=str(clip))) as frames:
+            self._step_s = 1 / frames.fps
+            pictures = [_mirrored(working_picture(frame.picture, _SETTINGS), across) for frame in frames]
+        first = int(len(pictures) * random.uniform(0, 0.3) * (random.random() < 0.25))
+        self._pictures = pictures[first:]
+        self._truths = np.ascontiguousarray(np.load(clip.with_suffix(".npz"))["truth"][first:, :, across])
+        # The graph must be able to undo mistakes, so some clips are run by a careless guess or an eager graph.
+        self._careless_share = random.uniform(0.3, 1.5) * (random.random() < 0.12) if fusion else 1
+        self._trust = random.uniform(0, 0.7 if fusion else 1.3)
+        self._bias = random.uniform(1.5, 3) if random.random() < 0.15 else random.normal(0.5, 0.6)
+        self._careless = False
 
     def examples(self) -> np.ndarray:
-        """Some frames at random, and from each stretch of the scene the one with the strongest false blob."""
-        weights = np.minimum(np.arange(self._frames), 2 * self._fps)
-        chosen = self._random.choice(self._frames, RANDOM_FRAMES, replace=False, p=weights / weights.sum())
-        kept, worst = {}, dict.fromkeys(range(WORST_FRAMES), 0)
-        for index in range(self._frames):
-            self._careless = index < self._careless_until
-            image, self._truth = self._scene.render(index / self._fps)
-            picture = picture_from_image(image, SIZE)
-            if index == 0:
-                self._fusion = Fusion(picture, self._weigh, still_s=60)
-                self._fusion.margin = SIZE.width
-            self._seen = None
-            score = self._fusion.score(picture, self._bias, 1 / self._fps)
-            if self._seen is None:
-                continue
-            stretch = index * WORST_FRAMES // self._frames
-            alarm = np.count_nonzero((score > 128) & (cv2.dilate(self._truth, np.ones((9, 9), np.uint8)) == 0))
-            if index in chosen:
-                kept[WORST_FRAMES + index] = self._seen
-            elif alarm > worst[stretch]:
-                kept[stretch], worst[stretch] = self._seen, alarm
-        examples = np.zeros(len(kept), EXAMPLE)
-        for example, (evidence, change, truth) in zip(examples, kept.values(), strict=True):
-            for name, steps in PLANE_STEPS.items():
-                example[name] = np.rint(evidence[name][0].transpose(1, 2, 0) * steps).clip(-127, 127)
-            example["guide"], example["truth"] = np.rint(GUIDE[change] * STEPS), truth
-        return examples
+        """Some frames at random, and from each stretch of the clip the one with the largest false blob."""
+        count, model = len(self._pictures), self._started()
+        weights = np.minimum(np.arange(count) + 0.1, 1.5 / self._step_s)
+        chosen = set(self._random.choice(count, RANDOM_FRAMES, replace=False, p=weights / weights.sum()).tolist())
+        kept, worst, owed = {}, dict.fromkeys(range(WORST_FRAMES), 0), 0
+        for index, picture in enumerate(self._pictures):
+            self._truth = self._truths[index]
+            self._careless = index < count * self._careless_share
+            result = model.examine(picture, self._bias, self._step_s)
+            owed += index in chosen
+            if result.evidence:
+                stretch, wrong = index * WORST_FRAMES // count, self._wrong(result)
+                if owed:
+                    kept[WORST_FRAMES + index], owed = self._example(model, result, wrong, index), 0
+                elif cv2.countNonZero(wrong) > 1.3 * worst[stretch]:
+                    kept[stretch], worst[stretch] = self._example(model, result, wrong, index), cv2.countNonZero(wrong)
+            model.learn(result, self._step_s)
+        return np.array(list(kept.values()), EXAMPLE)
 
-    def _weigh(self, **evidence: np.ndarray) -> list[np.ndarray]:
-        background = self._fusion.background
-        self._seen = evidence, background.references.fine_change(self._fusion.frame, background.whole), self._truth
-        return self._rough_guess(evidence["cells"][0]) if self._careless else self._graph(**evidence)
+    def _started(self) -> SceneModel:
+        """As for a live camera, or with a look ahead as for a recording."""
+        if self._random.random() < 0.55:
+            return SceneModel(self._pictures[0], self._weigh, _SETTINGS.still_s)
+        ahead = self._pictures[: round(LOOK_AHEAD_S / self._step_s) + 1 : math.ceil(SAMPLE_STEP_S / self._step_s)]
+        return SceneModel.primed(ahead, self._weigh, _SETTINGS.still_s)
 
-    def _rough_guess(self, cells: np.ndarray) -> list[np.ndarray]:
-        """A threshold on change, corrected in part by the truth."""
-        change = cells[planes.BRIGHTNESS_CHANGE][:2].min(axis=0) - 1.5 * cells[planes.RESTLESSNESS]
-        covered = halved(self._truth) / np.float32(255)
-        odds = cv2.blur(change, (3, 3)).clip(max=3) * 1.5 - 2 + np.float32(self._trust) * (8 * covered - 3)
-        context = np.zeros((1, 3, SIZE.height // 4, SIZE.width // 4), np.float32)
-        context[0, 1] = 1
-        return [context, odds[None, None]]
+    def _wrong(self, result: Result) -> np.ndarray:
+        if result.score is None:
+            return np.zeros_like(self._truth)
+        found = result.score > 120
+        found[result.evidence.window.pixels] |= enlarge(result.visitor_odds, 4) > 0
+        return (found & (cv2.dilate(self._truth, _NEAR) == 0)).view(np.uint8)
+
+    def _visitor(self, index: int, changed: np.ndarray) -> np.ndarray:
+        """For each block: PRESENT, ABSENT, or UNSURE where one is near, has just left, or shows no change at all."""
+
+        def covered(seconds: float) -> np.ndarray:
+            first = max(0, index - int(seconds / self._step_s))
+            return (halved(halved(self._truths[first : index + 1].max(axis=0))) > 20).view(np.uint8)
+
+        labels = np.where(cv2.dilate(covered(1.5), np.ones((5, 5), np.uint8)), UNSURE, ABSENT).astype(np.uint8)
+        labels[(covered(0.3) > 0) & (cv2.dilate(changed, np.ones((6, 6), np.uint8))[::2, ::2] > 0)] = PRESENT
+        return labels
+
+    def _example(self, model: SceneModel, result: Result, wrong: np.ndarray, index: int) -> tuple:
+        evidence = model.background.evidence(result.comparison, model.background.whole)
+        changed = result.comparison.changed
+        if not changed.any():
+            changed = np.ones_like(changed)
+        foci = [self._focus(marks, changed) for marks in (halved(self._truth), halved(wrong * 255), changed) * 2]
+        cells, blocks = evidence.cells.transpose(1, 2, 0), evidence.blocks.transpose(1, 2, 0)
+        return cells, blocks, evidence.change, self._truth, self._visitor(index, result.comparison.changed), foci
+
+    def _focus(self, marks: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+        """The x and y of one marked cell."""
+        points = cv2.findNonZero(marks if marks.any() else otherwise).reshape(-1, 2)
+        return points[self._random.integers(len(points))]
+
+    def _weigh(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+        if not self._careless:
+            return self._fusion(evidence)
+        cells = evidence.cells
+        # A threshold on change, corrected in part by the truth.
+        usual = enlarge(evidence.blocks[Block.USUAL_DETAIL_CHANGE], 2) + np.float32(8)
+        ratio = np.log((cells[Cell.DETAIL_CHANGE] + np.float32(6)) / usual)
+        covered = halved(self._truth)[evidence.window.cells] / np.float32(255)
+        odds = 3 * cv2.blur(ratio, (3, 3)).clip(max=1.5) - 3 + np.float32(self._trust) * (8 * covered - 3)
+        context = np.zeros((5, *evidence.blocks.shape[1:]), np.float32)
+        context[1], context[4] = 1, halved(odds)
+        return context, np.array([odds, odds])
+
+
+def _mirrored(picture: Picture, across: slice) -> Picture:
+    luma, *chroma = (np.ascontiguousarray(plane[:, across]) for plane in (picture.luma, *(picture.chroma or ())))
+    return Picture(luma, tuple(chroma) or None, picture.full_range)

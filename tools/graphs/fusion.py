@@ -7,7 +7,11 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edgekde.detection.planes import BLOCK_PLANES, CELL_PLANES
+from edgekde.detection.default.evidence_planes import Block, Cell
+from edgekde.detection.default.fusion import PLANES
+
+# Added to the log odds at the default sensitivity. The fit dwells on false alarms, which leaves it too cautious.
+BIAS = 0.5
 
 
 class Layer(NamedTuple):
@@ -25,19 +29,20 @@ def _block(name: str, inputs: int, outputs: int) -> dict[str, Layer]:
 
 # The number in a name is the layer's step, in cells.
 LAYERS = {
-    "cells": Layer(CELL_PLANES, 16, normalised=False),
-    "blocks": Layer(BLOCK_PLANES, 16, normalised=False),
+    "cells": Layer(len(Cell), 16, normalised=False),
+    "blocks": Layer(len(Block), 16, normalised=False),
     "in2": Layer(16, 16),
     **_block("down2", 16, 16),
     "in4": Layer(16, 32),
     **_block("down4", 32, 32),
-    **_block("down8", 32, 32),
-    **_block("across8", 32, 32),
-    **_block("up8", 32, 32),
+    **_block("across4", 32, 32),
+    **_block("down8", 32, 48),
+    **_block("across8", 48, 48),
+    **_block("up8", 48, 32),
     **_block("up4", 32, 16),
     **_block("up2", 16, 16),
-    "context": Layer(16, 3, normalised=False),
-    "detail": Layer(16, 1, normalised=False),
+    "context": Layer(16, 5, normalised=False),
+    "detail": Layer(16, 2, normalised=False),
 }
 
 
@@ -48,11 +53,12 @@ def forward(net, cells, blocks):
         x = net.conv(f"{name}_mix", net.conv(f"{name}_filter", x))
         return net.relu(x if skip is None else net.add(x, skip))
 
-    cells = net.relu(net.conv("cells", cells))
-    at2 = net.relu(net.add(net.conv("in2", net.pool(cells)), net.conv("blocks", blocks)))
+    cells = net.relu(net.conv("cells", net.root(cells)))
+    at2 = net.relu(net.add(net.conv("in2", net.pool(cells)), net.conv("blocks", net.root(blocks))))
     at2 = block("down2", at2, at2)
     at4 = net.relu(net.conv("in4", net.pool(at2)))
     at4 = block("down4", at4, at4)
+    at4 = block("across4", at4, at4)
     at8 = block("down8", net.pool(at4))
     at8 = block("up8", block("across8", at8, at8))
     at4 = block("up4", net.add(at4, net.double(at8, at4)))
@@ -73,6 +79,10 @@ class _Builder:
         layer = LAYERS[name]
         return self.node("Conv", x, f"{name}.weight", f"{name}.bias", pads=[layer.side // 2] * 4, group=layer.groups)
 
+    def root(self, x: str) -> str:
+        """Square roots give small changes, which matter most, a larger part of the range."""
+        return self.node("Sqrt", self.node("Cast", x, to=TensorProto.FLOAT))
+
     def relu(self, x: str) -> str:
         return self.node("Relu", x)
 
@@ -90,8 +100,8 @@ class _Builder:
         return x if like is None else self.node("Slice", x, "origin", self.node("Shape", like))
 
 
-def _planes(name: str, count: int, grid: str) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, count, f"{grid}_rows", f"{grid}_columns"])
+def _planes(name: str, count: int, grid: str, kind: int = TensorProto.FLOAT) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, kind, [1, count, f"{grid}_rows", f"{grid}_columns"])
 
 
 def fusion_graph(weights: Mapping[str, np.ndarray]) -> onnx.ModelProto:
@@ -102,11 +112,16 @@ def fusion_graph(weights: Mapping[str, np.ndarray]) -> onnx.ModelProto:
     graph = helper.make_graph(
         builder.nodes,
         "fusion",
-        [_planes("cells", CELL_PLANES, "cell"), _planes("blocks", BLOCK_PLANES, "block")],
-        [_planes("context", 3, "block"), _planes("detail", 1, "cell")],
+        [
+            _planes("cells", len(Cell), "cell", TensorProto.UINT8),
+            _planes("blocks", len(Block), "block", TensorProto.UINT8),
+        ],
+        [_planes("context", 5, "block"), _planes("detail", 2, "cell")],
         [numpy_helper.from_array(values, name) for name, values in constants.items()],
         value_info=[
             helper.make_tensor_value_info(name, TensorProto.FLOAT, dims) for name, dims in builder.shapes.items()
         ],
     )
-    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)], producer_name="edgekde")
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)], producer_name="edgekde")
+    helper.set_model_props(model, {**PLANES, "bias": str(BIAS)})
+    return model

@@ -6,9 +6,9 @@ from statistics import fmean
 import numpy as np
 
 from edgekde import KDESubtractor
-from edgekde.detection.kernels import kernel_rows
+from edgekde.detection.papers.kernels import kernel_rows
+from edgekde.detection.papers.thresholding import foreground_score
 from edgekde.detection.scaling import enlarge_mask, shrink, working_size
-from edgekde.detection.thresholding import foreground_score
 from edgekde.evaluation import Counts, LabelledScene, Truth
 from edgekde.evaluation.methods import CURVE_THRESHOLDS
 from edgekde.types import Size

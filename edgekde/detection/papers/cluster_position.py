@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from edgekde.detection.base import as_grey
-from edgekde.detection.clusters import GreyHistogram
-from edgekde.detection.positions import PositionHistogram
+from edgekde.detection.papers.clusters import GreyHistogram
+from edgekde.detection.papers.positions import PositionHistogram
+from edgekde.detection.papers.thresholding import DensitySubtractor
 from edgekde.detection.runtime import load_graph
 from edgekde.detection.scaling import shrink, working_size
 from edgekde.detection.settings import ClusterPositionSettings
-from edgekde.detection.thresholding import DensitySubtractor
 from edgekde.types import Image, Size
 
 _STALE = 0.05

@@ -24,7 +24,7 @@ class Concealer:
         if intact < rows:
             picture.luma[intact:] = self.previous.luma[intact:]
             for plane, before in zip(picture.chroma or (), self.previous.chroma or (), strict=False):
-                plane[intact // 2 :] = before[intact // 2 :]
+                plane[intact // 4 :] = before[intact // 4 :]
         return intact
 
     def remember(self, picture: Picture, intact: int, elapsed_s: float) -> None:
@@ -32,6 +32,9 @@ class Concealer:
         self._damaged_s = self._damaged_s + elapsed_s if intact < len(picture.luma) else 0.0
 
     def _intact_rows(self, luma: Image) -> int:
+        return 2 * self._intact_working_rows(luma[::2], self.previous.luma[::2])
+
+    def _intact_working_rows(self, luma: Image, previous: Image) -> int:
         rows, columns = len(luma), luma.shape[1]
         if cv2.norm(luma[-_LEAST_ROWS:], luma[-_LEAST_ROWS - 1 : -1], cv2.NORM_L1) > _FLAT * _LEAST_ROWS * columns:
             return rows
@@ -40,7 +43,7 @@ class Concealer:
         if rows - first < _LEAST_ROWS:
             return rows
         # Black borders and bare floors are flat in every frame, and a dark room is flat without being damaged.
-        if _roughness(self.previous.luma[first:]).mean() < _TEXTURED or luma[first:].max() < 40:
+        if _roughness(previous[first:]).mean() < _TEXTURED or luma[first:].max() < 40:
             return rows
         return max(0, first - 2)
 

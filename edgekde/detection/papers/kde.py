@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from edgekde.detection.base import as_grey
-from edgekde.detection.density import DensityTable
-from edgekde.detection.kernels import kernel_rows, levels_for
+from edgekde.detection.papers.density import DensityTable
+from edgekde.detection.papers.kernels import kernel_rows, levels_for
+from edgekde.detection.papers.thresholding import DensitySubtractor
 from edgekde.detection.runtime import load_graph
 from edgekde.detection.scaling import shrink, working_size
 from edgekde.detection.settings import KDESettings
-from edgekde.detection.thresholding import DensitySubtractor
 from edgekde.types import Image, Size
 
 

@@ -1,0 +1,73 @@
+"""Absorption: foreground that stays in one place becomes background in the end."""
+
+import cv2
+import numpy as np
+
+from edgekde.detection.default.evidence_planes import Block
+from edgekde.detection.scaling import halved
+from edgekde.types import SCORE_PER_LOG_ODDS, Image
+
+_ABSORB_S = 3.0  # how long a place is then learnt for, whatever is found there
+_SOONEST_S = 2.0
+# A block that has been foreground for this long, and still changes by this many eighths of a grey level, is more
+# likely a flag than a visitor. Its clock runs three times as fast.
+_FLUTTER_S, _FLUTTER = 4.0, 100
+_TRUSTED = 85  # of the plane BACKGROUND_SEEN, which is two seconds
+_JUST_SWITCHED = 125  # of the plane LIGHT_SWITCHED, which fades to this in a second
+_SURE = 128 + 2.2 * SCORE_PER_LOG_ODDS  # a probability of 90%
+_FEW, _SOME = 0.12, 0.35  # shares of a patch; a codec always changes a block or two
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class Absorption:
+    """Each block has a clock, which runs while any pixel in it is foreground. `cells` marks those being absorbed."""
+
+    def __init__(self, blocks: tuple[int, ...], still_s: float) -> None:
+        self.cells: Image | None = None
+        self._still_s = still_s
+        self._held_s = np.zeros(blocks, np.float32)
+        self._came_with_light = np.zeros(blocks, bool)
+
+    def update(self, score: Image, evidence: Image, visitors: Image | None, elapsed_s: float) -> None:
+        """Takes the pixels' scores and the blocks' planes. The blocks of `visitors` get the whole of `still_s`."""
+        covered = _blocks_above(score, 127)
+        found, held_s = covered > 0, self._held_s
+        if not (found.any() or held_s.any()):
+            return
+        due = held_s > self._still_s
+        np.copyto(self._came_with_light, evidence[Block.LIGHT_SWITCHED] > _JUST_SWITCHED, where=held_s == 0)
+        # Time drains twice as fast as it gathers, so that a busy road never fills up.
+        pace = np.where(found, self._pace(covered, _blocks_above(score, _SURE), evidence), np.float32(-2))
+        if visitors is not None:
+            pace[visitors & (found | (held_s > 0))] = 1
+        pace[due] = 1
+        held_s += pace * elapsed_s
+        held_s[~due & (held_s > self._still_s)] = self._still_s + 0.01
+        held_s[(held_s < 0) | (held_s > self._still_s + _ABSORB_S)] = 0
+        due = held_s > self._still_s
+        self.cells = None
+        if due.any():
+            self.cells = cv2.dilate(due.view(np.uint8), _NEIGHBOURS).repeat(2, 0).repeat(2, 1).view(bool)
+
+    def _pace(self, covered: Image, sure: Image, evidence: Image) -> Image:
+        """How many times faster than real time each block's clock runs."""
+        change, fastest = evidence[Block.RECENT_TEMPORAL_CHANGE], max(1, self._still_s / _SOONEST_S)
+        # A background that has hardly been seen may itself be an object from the first frame.
+        pace = 1 / np.minimum((evidence[Block.BACKGROUND_SEEN] / np.float32(_TRUSTED)) ** 3 + 1 / fastest, 1)
+        pace = np.maximum(pace, ((change > _FLUTTER) & (self._held_s > _FLUTTER_S)) * np.float32(3))
+
+        patches = cv2.connectedComponents(covered)[1].astype(np.intp)
+        sizes = np.maximum(np.bincount(patches.ravel(), covered.ravel()), 1)
+
+        def share(amounts: Image) -> Image:
+            return np.asarray(np.bincount(patches.ravel(), amounts.ravel()) / sizes)
+
+        # What a change of light leaves behind is motionless, and either doubtful or as old as that change.
+        solid = (share(sure) > _SOME) & (share(covered * self._came_with_light) < _SOME)
+        moving = share(covered * (change > 2 * evidence[Block.USUAL_TEMPORAL_CHANGE].astype(np.int16) + 8)) > _FEW
+        return np.where((solid | moving)[patches], pace, np.float32(fastest))
+
+
+def _blocks_above(score: Image, limit: float) -> Image:
+    """The share of each block's pixels that score above the limit, out of 255."""
+    return halved(halved(cv2.threshold(score, limit, 255, cv2.THRESH_BINARY)[1]))

@@ -1,0 +1,133 @@
+"""Evidence from the frame's finest brightness. Each pixel is compared first, and only the results are averaged.
+
+Under infrared a visitor is often as bright as the ground, and differs only in texture. Averaging the pixels before
+comparing them would lose that.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgekde.detection.default.appearance import relit
+from edgekde.detection.default.averaging import FLOOR
+from edgekde.detection.default.window import Place, Window
+from edgekde.detection.scaling import halved
+from edgekde.types import Image, Picture
+
+DETAIL_S = 2.0  # the reference's time constant: long enough for a creeping visitor to stand out
+STEPS_PER_LEVEL = 4  # averaged changes are kept in quarters of a grey level, since night scenes have so few levels
+
+# Temporal change is measured over this long, not between neighbouring frames. It then means the same at any frame
+# rate, and in a stream that repeats each picture several times.
+_LAG_S = 0.24
+_NOISE_TIMES = 2.5  # times its mean change, which a pixel's noise seldom exceeds
+_NEIGHBOURS = np.ones((5, 5), np.uint8)  # how far leaves or a shaken camera shift the background
+_PLANES = 6
+
+
+class _Past(NamedTuple):
+    time_s: float
+    luma: Image
+    light: int
+
+
+class Detail:
+    """Lumas that it is given have been brought to the reference's light, unless a `light_step` comes with them."""
+
+    def __init__(self, first: Picture) -> None:
+        self._full_range = first.full_range
+        self._mean = first.luma.astype(np.float32)
+        self._noise = np.ones_like(self._mean)
+        self._tolerance = cv2.convertScaleAbs(self._noise, None, _NOISE_TIMES, 1)
+        self._light = 0  # the sum of all the steps of light that the reference has followed
+        self._past = deque([_Past(0, first.luma, 0)])
+        self.lag_s = 0.0
+        self._derive()
+
+    def change(self, luma: Image) -> Image:
+        """For each cell, the mean change from the reference."""
+        return mean_change(luma, self._reference)
+
+    def temporal_change(self, luma: Image) -> Image:
+        """For each cell, the mean change over the last quarter of a second."""
+        return mean_change(luma, self._earlier(np.s_[..., :, :]))
+
+    def move_on(self, now_s: float) -> None:
+        """Pick the earlier frame that the one at `now_s` is compared with. `lag_s` is how much older it is."""
+        past = self._past
+        while len(past) > 1 and now_s - past[1].time_s >= _LAG_S:
+            past.popleft()
+        self.lag_s = now_s - past[0].time_s
+
+    def evidence(self, luma: Image, window: Window, out: Image) -> tuple[Image, Image]:
+        """Fills the window's six planes of detail. Returns its change and temporal change for each working pixel."""
+        place = window.detail
+        luma, reference = luma[place], self._reference[place]
+        change, beyond_noise, beyond_neighbours, temporal, texture, texture_change = planes = np.empty(
+            (_PLANES, *luma.shape), np.uint8
+        )
+        cv2.absdiff(luma, reference, change)
+        cv2.subtract(change, self._tolerance[place], beyond_noise)
+        cv2.add(cv2.subtract(luma, self._brightest[place]), cv2.subtract(self._darkest[place], luma), beyond_neighbours)
+        cv2.absdiff(luma, self._earlier(place), temporal)
+        _texture(luma, texture)
+        _texture(luma - self._reference_less_half[place], texture_change)
+        pixels = halved(planes.reshape(-1, luma.shape[1]))
+        _pooled(pixels, out.reshape(-1, out.shape[-1]))
+        rows = len(luma) // 2
+        return pixels[:rows], pixels[3 * rows : 4 * rows]
+
+    def remember(self, luma: Image, light_step: int, now_s: float) -> None:
+        # A few frames for each lag are enough, however fast the camera is.
+        if now_s - self._past[-1].time_s >= _LAG_S / 8:
+            self._past.append(_Past(now_s, luma, self._light + light_step))
+
+    def update(self, luma: Image, light_step: int, rate: Image) -> None:
+        """`rate` is each cell's weight for this frame."""
+        self._light += light_step
+        self._mean = relit(self._mean, light_step, self._full_range)
+        # With the floor added, a black pixel's mean settles on that.
+        change = cv2.addWeighted(luma.astype(np.float32), 1, self._mean, -1, FLOOR)
+        cv2.accumulateProduct(change, cv2.resize(rate, luma.shape[::-1]), self._mean)
+        self._derive()
+
+    def update_noise(self, luma: Image, rate: float, calm: Image) -> None:
+        """Learn how much each pixel usually changes, in the blocks of `calm`."""
+        # As with the cells' usual change, one missed visitor must not numb a pixel.
+        change = cv2.min(cv2.absdiff(luma, self._reference), cv2.add(self._tolerance, self._tolerance))
+        where = None if calm.all() else calm.repeat(8, 1).repeat(8, 0)
+        cv2.accumulateWeighted(change, self._noise, rate, where)
+        self._noise += FLOOR
+        self._tolerance = cv2.convertScaleAbs(self._noise, None, _NOISE_TIMES, 1)
+
+    def _earlier(self, place: Place) -> Image:
+        past = self._past[0]
+        return relit(past.luma[place], self._light - past.light, self._full_range)
+
+    def _derive(self) -> None:
+        """Refresh what changes only when the reference does."""
+        self._reference = reference = cv2.addWeighted(self._mean, 1, self._mean, 0, 0, dtype=cv2.CV_8U)
+        # Subtracting this in wrapping arithmetic gives the signed change plus 128, in one quick step.
+        self._reference_less_half = reference - np.uint8(128)
+        self._darkest, self._brightest = cv2.erode(reference, _NEIGHBOURS), cv2.dilate(reference, _NEIGHBOURS)
+        self.texture = _pooled(halved(_texture(reference, np.empty_like(reference))))
+
+
+def mean_change(luma: Image, other: Image) -> Image:
+    """For each cell, in `STEPS_PER_LEVEL`."""
+    return _pooled(halved(cv2.absdiff(luma, other)))
+
+
+def _texture(luma: Image, out: Image) -> Image:
+    """The contrast between each pixel's two neighbours along one diagonal."""
+    cv2.absdiff(luma[2:, 2:], luma[:-2, :-2], out[1:-1, 1:-1])
+    out[:: len(out) - 1] = out[:, :: out.shape[1] - 1] = 0
+    return out
+
+
+def _pooled(pixels: Image, out: Image | None = None) -> Image:
+    """From grey levels for each working pixel to `STEPS_PER_LEVEL` times their mean for each cell."""
+    doubled = cv2.add(pixels, pixels)
+    return halved(cv2.add(doubled, doubled, doubled), out)

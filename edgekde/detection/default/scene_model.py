@@ -1,0 +1,151 @@
+"""One scene's detector: has the fusion graph weigh the evidence about each frame, and decides what is learnt."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgekde.detection.default.absorption import Absorption
+from edgekde.detection.default.background import Background, Comparison, Evidence
+from edgekde.detection.default.concealment import Concealer
+from edgekde.detection.default.fusion import GUIDE, cell_odds, enlarge, pixel_odds, visitor_odds
+from edgekde.detection.default.priming import primed_background
+from edgekde.detection.default.window import Window
+from edgekde.detection.settings import Provider
+from edgekde.types import SCORE_PER_LOG_ODDS, Box, Image, Picture, Size
+
+Weigh = Callable[[Evidence], tuple[Image, Image]]  # as `Fusion` does
+
+# The background is updated this often, whatever the frame rate. While nothing changes there is less to keep up with.
+_UPDATE_S, _QUIET_UPDATE_S = 0.39, 0.99
+_YOUNG_S = 4.0  # until then the camera's noise is still being learnt, so updates do not slow down
+_USUAL_STEP_S = 2.0  # after a gap in the stream one frame counts for no more, unless such gaps are the rule
+_UNLIKELY = -2.5  # log odds at which a cell's probability counts as 0
+
+
+@dataclass(slots=True)
+class Result:
+    """What was found in one frame. A frame that was quiet, or held nothing likely, has no images.
+
+    `score` is 128 plus each working pixel's scaled log odds, or 0 far from any change. `foreground` is each cell's
+    probability, out of 255. `visitor_odds` are the log odds for each block of the window that was examined.
+    """
+
+    picture: Picture
+    intact_rows: int
+    comparison: Comparison | None
+    evidence: Evidence | None = None
+    score: Image | None = None
+    foreground: Image | None = None
+    visitor_odds: Image | None = None
+
+
+class SceneModel:
+    """For each frame call `examine`, and then `learn` unless the model is frozen.
+
+    `light` is where the last update found a change of light.
+    """
+
+    def __init__(self, first: Picture, weigh: Weigh, still_s: float, provider: Provider = "cpu") -> None:
+        self.background = Background(first, provider)
+        self.size = Size(first.size.width // 2, first.size.height // 2)
+        self.nothing = np.zeros(self.size[::-1], np.uint8)
+        self.nothing.flags.writeable = False
+        self.light: Box | None = None
+        self._weigh = weigh
+        self._still_s = still_s
+        self._concealer = Concealer(first)
+        self._absorption = Absorption(self.background.blocks.shape[1:], still_s)
+        self._since_update_s = self._last_step_s = 0.0
+        self._examined_since_update = 0
+
+    @classmethod
+    def primed(cls, ahead: Sequence[Picture], weigh: Weigh, still_s: float, provider: Provider = "cpu") -> "SceneModel":
+        """A model that is ready for the first of these pictures, having learnt from those that follow it."""
+        model = cls(ahead[0], weigh, still_s, provider)
+        model.background = primed_background(ahead, provider)
+        return model
+
+    def examine(self, picture: Picture, bias: float, elapsed_s: float | None) -> Result:
+        """The picture is kept, and may be changed. `elapsed_s` is None for a frame that will not be learnt."""
+        intact_rows = self._concealer.conceal(picture)
+        update_due = elapsed_s is not None and self._update_due(elapsed_s)
+        if elapsed_s is not None:
+            self.background.move_on(elapsed_s)
+        thorough = update_due or elapsed_s is None
+        if not thorough and self.background.is_quiet(picture):
+            return Result(picture, intact_rows, None)
+        comparison = self.background.compare(picture, thorough)
+        result = Result(picture, intact_rows, comparison)
+        if comparison.window or update_due:
+            self.background.look_up(comparison, frozen=elapsed_s is None)
+        if comparison.window:
+            self._judge(result, comparison, comparison.window, bias)
+        return result
+
+    def learn(self, result: Result, elapsed_s: float, visitors: Sequence[Box] = ()) -> None:
+        """Within the boxes of `visitors` nothing is learnt, even where nothing was found."""
+        background, comparison, update_due = self.background, result.comparison, self._update_due(elapsed_s)
+        self._last_step_s = elapsed_s = min(elapsed_s, max(_USUAL_STEP_S, 3 * self._last_step_s))
+        self._since_update_s += elapsed_s
+        visitor = None
+        if comparison and comparison.window:
+            background.gate.note_examined(comparison.relit_luma, comparison.window)
+            self._examined_since_update += 1
+            if result.visitor_odds is not None:
+                visitor = np.zeros_like(background.blocks[0])
+                _fill_probability(visitor[comparison.window.blocks], result.visitor_odds)
+        background.recent.follow(result.foreground, visitor, elapsed_s)
+        background.detail.remember(result.picture.luma, comparison.light[0] if comparison else 0, background.age_s)
+        self._concealer.remember(result.picture, result.intact_rows, elapsed_s)
+        if update_due and comparison:
+            self.light = background.relit_box(comparison)
+            self._update(result, comparison, visitors)
+            self._since_update_s, self._examined_since_update = 0.0, 0
+
+    def _update_due(self, elapsed_s: float) -> bool:
+        # A clock in the picture, or a key frame, gets one look now and then. That is no reason to hurry.
+        busy = (
+            self._examined_since_update > 1
+            or self.background.recent.occupied is not None
+            or self.background.age_s < _YOUNG_S
+        )
+        return self._since_update_s + elapsed_s >= (_UPDATE_S if busy else _QUIET_UPDATE_S)
+
+    def _judge(self, result: Result, comparison: Comparison, window: Window, bias: float) -> None:
+        evidence = result.evidence = self.background.evidence(comparison, window)
+        context, detail = self._weigh(evidence)
+        context[0] += bias
+        odds, visitor = cell_odds(context, detail, enlarge), visitor_odds(context) + bias
+        if self._absorption.cells is not None:
+            absorbed = self._absorption.cells[window.cells]
+            odds[absorbed] = visitor[absorbed[::2, ::2]] = 4 * _UNLIKELY
+        if max(cv2.minMaxLoc(odds)[1], cv2.minMaxLoc(visitor)[1]) < _UNLIKELY / 2:
+            return
+        result.visitor_odds, result.foreground = visitor, np.zeros(comparison.changed.shape, np.uint8)
+        _fill_probability(result.foreground[window.cells], odds)
+        odds = pixel_odds(odds, context, cv2.LUT(evidence.change, GUIDE), enlarge)
+        result.score = np.zeros(self.size[::-1], np.uint8)
+        cv2.addWeighted(odds, SCORE_PER_LOG_ODDS, odds, 0, 128, result.score[window.pixels], cv2.CV_8U)
+        result.score[result.intact_rows // 2 :] = 0
+
+    def _update(self, result: Result, comparison: Comparison, visitors: Sequence[Box]) -> None:
+        background, elapsed_s = self.background, self._since_update_s
+        kept = np.zeros(comparison.changed.shape, np.uint8)
+        for box in visitors:
+            left, top, right, bottom = box.xyxy(Size(self.size.width // 2, self.size.height // 2))
+            kept[top:bottom, left:right] = 255
+        foreground = kept if result.foreground is None else cv2.max(kept, result.foreground)
+        absorbed = self._absorption.cells
+        if absorbed is not None:
+            foreground[absorbed] = 0
+        background.update(comparison, foreground, absorbed, elapsed_s)
+        score = np.zeros(self.size[::-1], np.uint8) if result.score is None else result.score
+        kept_blocks = cv2.dilate(kept, np.ones((4, 4), np.uint8))[1::2, 1::2] > 0 if visitors else None
+        self._absorption.update(score, background.blocks, kept_blocks, elapsed_s)
+
+
+def _fill_probability(out: Image, odds: Image) -> None:
+    """Out of 255, and by a straight line in place of the logistic curve, so that it reaches both ends."""
+    cv2.addWeighted(odds, 127.5 / -_UNLIKELY, odds, 0, 127.5, out, cv2.CV_8U)

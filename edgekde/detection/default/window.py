@@ -1,0 +1,35 @@
+"""The part of a picture that gets a closer look."""
+
+from types import EllipsisType
+
+import cv2
+
+from edgekde.types import Image
+
+Place = tuple[EllipsisType, slice, slice]
+
+_GRID = 8  # cells to a step of the fusion graph's coarsest layer
+_MARGIN = 6  # cells of surroundings that the graph sees on each side of a change
+
+
+class Window:
+    """Its edges are given in cells. Index an image, or a stack of them, with the attribute named after its grid."""
+
+    __slots__ = ("blocks", "cells", "detail", "pixels")
+
+    def __init__(self, left: int, top: int, right: int, bottom: int) -> None:
+        self.blocks = ..., slice(top // 2, bottom // 2), slice(left // 2, right // 2)
+        self.cells = ..., slice(top, bottom), slice(left, right)
+        self.pixels = ..., slice(2 * top, 2 * bottom), slice(2 * left, 2 * right)
+        self.detail = ..., slice(4 * top, 4 * bottom), slice(4 * left, 4 * right)
+
+
+def around(changed: Image) -> Window | None:
+    """The edges lie on the fusion graph's grid, so that its result does not depend on where they fall."""
+    x, y, width, height = cv2.boundingRect(changed)
+    if not width:
+        return None
+    rows, columns = changed.shape
+    left, top = max(0, x - _MARGIN) // _GRID * _GRID, max(0, y - _MARGIN) // _GRID * _GRID
+    right, bottom = -((x + width + _MARGIN) // -_GRID) * _GRID, -((y + height + _MARGIN) // -_GRID) * _GRID
+    return Window(left, top, min(columns, right), min(rows, bottom))

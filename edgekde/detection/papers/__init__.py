@@ -1,0 +1,1 @@
+"""The two papers' models, each usable as a subtractor of its own."""
