@@ -16,7 +16,8 @@ _REPEAT_S = 0.3  # a camera may send one picture for this long, so an object may
 _FIRST_PACE, _PACE = 6.0, 3.0
 _LONGEST_REACH_S = 1.0
 _GROWTH = 4.0  # how many times larger or smaller it may have become, unless it overlaps its expected box
-_FRAGMENT_GAP = 0.5  # parts this many lengths apart are separate objects
+_FRAGMENT_GAP = 0.6  # parts this many lengths apart are separate objects
+_SPECK = 0.12  # of an object's area
 
 
 @dataclass(slots=True, eq=False)
@@ -91,7 +92,9 @@ class ObjectTracker:
         newcomers = []
         for region in regions:
             if region not in owners:
-                parent = max(parts, key=lambda track: expected[track].overlap(region.box), default=None)
+                parent = min(
+                    parts, key=lambda t: (-expected[t].overlap(region.box), expected[t].gap(region.box)), default=None
+                )
                 if parent and _is_fragment(region, parts[parent], expected[parent]):
                     parts[parent].append(region)
                 else:
@@ -103,7 +106,7 @@ class ObjectTracker:
         wholes = {track: joined(own) for track, own in parts.items()}
         for track in [track for track in self.tracks if track not in parts]:
             host = max(wholes, key=lambda other: wholes[other].box.overlap(expected[track]), default=None)
-            if host and wholes[host].box.overlap(expected[track]) > expected[track].area / 2:
+            if host and _covers(wholes[host], expected[track]):
                 if _stays_apart(track, host, previous_s, now_s):
                     groups[host].append(track)
                 else:
@@ -134,6 +137,9 @@ def _matched(expected: dict[Track, Edges], regions: list[Region], now_s: float) 
             growth = abs(math.log(region.area / last.area))
             if gap and growth > math.log(_GROWTH):
                 continue
+            # An object that has run into another has not shrunk to a speck nearby.
+            if region.area * _GROWTH < last.area and any(_covers(other, box) for other in regions):
+                continue
             distance = math.dist(centre, region.box.centre) / max(last.length, region.length)
             # An object that was just seen has a better claim than a flicker, or than one that was lost a while ago.
             doubt = min(now_s - track.seen_s, 1) + (not track.established)
@@ -147,10 +153,14 @@ def _matched(expected: dict[Track, Edges], regions: list[Region], now_s: float) 
     return owners
 
 
+def _covers(region: Region, box: Edges) -> bool:
+    return region.box.overlap(box) > box.area / 2
+
+
 def _is_fragment(region: Region, parts: list[Region], expected: Edges) -> bool:
-    """A mask often breaks at a waist, or behind a post."""
+    """A mask often breaks at a waist or behind a post, and has specks of shadow beside it."""
     near = min(part.box.gap(region.box) for part in parts) <= _FRAGMENT_GAP * parts[0].length
-    return near and expected.overlap(region.box) > region.box.area / 2
+    return near and (expected.overlap(region.box) > region.box.area / 2 or region.area < _SPECK * parts[0].area)
 
 
 def _stays_apart(track: Track, host: Track, previous_s: float, now_s: float) -> bool:

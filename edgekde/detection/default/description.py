@@ -5,14 +5,13 @@ import numpy as np
 
 from edgekde.detection.default.evidence_planes import Block
 from edgekde.detection.default.scene_model import Result, SceneModel
-from edgekde.types import SCORE_PER_LOG_ODDS, Detection
+from edgekde.types import SCORE_PER_LOG_ODDS, Detection, Image
 
 # A pixel is changing when its temporal change passes so many times its block's usual one, plus so many grey levels.
 # Noise must all but never do so.
 _NOISE_TIMES, _NOISE_PLUS = 2.5, 2
 _USUAL_STEPS_PER_LEVEL = 8  # of the plane USUAL_TEMPORAL_CHANGE
-_LIKELY = 128 + 0 * SCORE_PER_LOG_ODDS
-_NEAR = np.ones((9, 9), np.uint8)  # what moves this close to an outline is mostly its shadow, or the place that it left
+_LIKELY = 128  # even odds of a visitor
 
 
 def describe(result: Result, model: SceneModel, warming_up: bool) -> Detection:
@@ -27,7 +26,21 @@ def describe(result: Result, model: SceneModel, warming_up: bool) -> Detection:
     noise = cv2.resize(cv2.convertScaleAbs(usual, None, _NOISE_TIMES / _USUAL_STEPS_PER_LEVEL, _NOISE_PLUS), size)
     cv2.compare(evidence.temporal_change, noise, cv2.CMP_GT, changing[place])
     mask = cv2.threshold(result.score, 127, 255, cv2.THRESH_BINARY)[1]
-    # Of a visitor who was there from the start, or is behind twigs, only the moving parts may be known.
-    moving = (confidence[place] > _LIKELY) & (evidence.change > noise) & (cv2.dilate(mask[place], _NEAR) == 0)
-    cv2.copyTo(changing[place], moving.view(np.uint8), mask[place])
+    likely = cv2.threshold(confidence[place], _LIKELY, 255, cv2.THRESH_BINARY)[1]
+    _add_moving_parts(mask[place], likely, changing[place] & cv2.compare(evidence.change, noise, cv2.CMP_GT))
     return Detection(mask, result.score, confidence, changing, model.light, warming_up)
+
+
+def _add_moving_parts(mask: Image, likely: Image, moving: Image) -> None:
+    """Of a visitor who is tiny, behind twigs or there from the start, little may be known but the parts that move.
+
+    Those join the mask in each `likely` patch where they outnumber it. Beside a good outline they are only its shadow.
+    """
+    extra = moving & likely & ~mask
+    if not cv2.hasNonZero(extra):
+        return
+    for outline in cv2.findContours(likely, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, width, height = cv2.boundingRect(outline)
+        patch = np.s_[y : y + height, x : x + width]
+        if cv2.countNonZero(extra[patch]) > cv2.countNonZero(mask[patch]):
+            mask[patch] |= extra[patch]
