@@ -70,7 +70,7 @@ class Confirmation:
         standing = _Standing(track.box, track.seen_s, track.seen_s, track.seen_s)
         # A part that breaks away takes its share of the credit, but must be seen to move before it counts.
         if track.parent and (parent := known.get(track.parent)):
-            standing.credit_s = parent.credit_s * min(1, track.region.area / track.parent.region.area)
+            standing.credit_s = parent.credit_s * min(1, track.region.area / track.parent.full_area)
             standing.since_s = parent.since_s
         return standing
 

@@ -17,6 +17,8 @@ _FIRST_PACE, _PACE = 6.0, 3.0
 _LONGEST_REACH_S = 1.0
 _GROWTH = 4.0  # how many times larger or smaller it may have become, unless it overlaps its expected box
 _FRAGMENT_GAP = 0.6  # parts this many lengths apart are separate objects
+_BROKEN_S = 0.5  # large parts that stay apart for longer are separate objects
+_SHRINKING_S = 1.5
 _SPECK = 0.12  # of an object's area
 
 
@@ -25,6 +27,7 @@ class Track:
     """`region` is where it was last seen, at `seen_s`. `velocity` is in working pixels a second.
 
     `box` is that region's, but is not rounded to whole pixels while it is merged with another.
+    `full_area` is its area lately, before any part of it was hidden or left the picture.
     `parent` is the track that it broke away from, in the frame in which it did.
     """
 
@@ -35,7 +38,9 @@ class Track:
     since_s: float
     seen_s: float
     shifted_s: float
+    full_area: float
     velocity: tuple[float, float] = (0.0, 0.0)
+    broken_since_s: float | None = None
     merged_since_s: float | None = None
     parent: "Track | None" = None
 
@@ -61,6 +66,7 @@ class Track:
                 for axis, speed in enumerate(self.velocity)
             )
             self.velocity = across, down
+        self.full_area = max(region.area, self.full_area * math.exp(-elapsed_s / _SHRINKING_S))
         if region.box != before:
             self.shifted_s = now_s
         self.region, self.box, self.seen_s = region, region.box, now_s
@@ -95,13 +101,20 @@ class ObjectTracker:
                 parent = min(
                     parts, key=lambda t: (-expected[t].overlap(region.box), expected[t].gap(region.box)), default=None
                 )
-                if parent and _is_fragment(region, parts[parent], expected[parent]):
+                if parent and _is_fragment(region, parent, parts[parent], expected[parent], now_s):
                     parts[parent].append(region)
                 else:
                     parent = parent if parent and expected[parent].gap(region.box) < 1 else None
                     box = region.box
-                    newcomers.append(Track(next(self._ids), region, box, box, now_s, now_s, now_s, parent=parent))
+                    newcomers.append(
+                        Track(next(self._ids), region, box, box, now_s, now_s, now_s, region.area, parent=parent)
+                    )
 
+        for track, own in parts.items():
+            if sum(part.area >= _SPECK * track.full_area for part in own) < 2:
+                track.broken_since_s = None
+            elif track.broken_since_s is None:
+                track.broken_since_s = now_s
         groups = {track: [track] for track in parts}
         wholes = {track: joined(own) for track, own in parts.items()}
         for track in [track for track in self.tracks if track not in parts]:
@@ -157,10 +170,14 @@ def _covers(region: Region, box: Edges) -> bool:
     return region.box.overlap(box) > box.area / 2
 
 
-def _is_fragment(region: Region, parts: list[Region], expected: Edges) -> bool:
+def _is_fragment(region: Region, track: Track, parts: list[Region], expected: Edges, now_s: float) -> bool:
     """A mask often breaks at a waist or behind a post, and has specks of shadow beside it."""
-    near = min(part.box.gap(region.box) for part in parts) <= _FRAGMENT_GAP * parts[0].length
-    return near and (expected.overlap(region.box) > region.box.area / 2 or region.area < _SPECK * parts[0].area)
+    if min(part.box.gap(region.box) for part in parts) > _FRAGMENT_GAP * math.sqrt(track.full_area):
+        return False
+    just_broken = track.broken_since_s is None or now_s - track.broken_since_s < _BROKEN_S
+    return region.area < _SPECK * track.full_area or (
+        just_broken and expected.overlap(region.box) > region.box.area / 2
+    )
 
 
 def _stays_apart(track: Track, host: Track, previous_s: float, now_s: float) -> bool:

@@ -36,7 +36,7 @@ def _add_moving_parts(mask: Image, likely: Image, moving: Image) -> None:
 
     Those join the mask in each `likely` patch where they outnumber it. Beside a good outline they are only its shadow.
     """
-    extra = moving & likely & ~mask
+    extra = cv2.subtract(cv2.bitwise_and(moving, likely), mask)
     if not cv2.hasNonZero(extra):
         return
     for outline in cv2.findContours(likely, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:

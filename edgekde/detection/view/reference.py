@@ -22,6 +22,7 @@ _STEADY = 0.6  # a tile that usually correlates less than this with the referenc
 # The steady tiles' correlation, as a share of its usual value, below which the view is lost and above which it is
 # back. Lamps, weather and large visitors leave more than a half; another view has less than a fifth.
 _LOST, _FOUND = 0.3, 0.5
+_INTACT = 0.8  # with more than this, weaker edges mean that something sharp has left, such as a car
 _FADED = 0.25  # a lost view with less than this share of its edges left has been covered, not turned
 _SOFT, _SHARP = 0.55, 0.7  # fine edges over coarse ones, as a share of the usual ratio, likewise
 _REAL_FINE_EDGES = 0.4  # fine edges that recur less than this, beside the coarse ones, are mostly noise
@@ -70,9 +71,10 @@ class Reference:
         correlation, sharpness = self._correlation(look), self._sharpness(look)
         strength = look.strength.mean() / (self._mean.strength.mean() + FLOOR)
         # A heavy blur takes the coarse edges too, and leaves the large patches just as they were.
-        if strength < _SOFT and not look.is_dark and self._keeps_layout(look, strength):
+        match = self._match(correlation)
+        if strength < _SOFT and match < _INTACT and not look.is_dark and self._keeps_layout(look, strength):
             return "blurred"
-        if self._match(correlation) < (_LOST if was_clear else _FOUND):
+        if match < (_LOST if was_clear else _FOUND):
             if look.is_dark or look.layout.mean() < self._mean.layout.mean() - _MUCH_DARKER:
                 return "dark" if look.is_dark or look.is_empty or strength < _FADED else "moved"
             return "covered" if look.is_empty or strength < _FADED else "moved"
