@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import edgekde
-from edgekde.cli.scan import clock_time
 from edgekde.config import load_config
 from edgekde.config.overrides import Overrides
 from edgekde.pictures.drawing import IGNORED_COLOUR, MOTION_COLOUR, annotate
 from edgekde.pictures.video_writer import VideoWriter
+from edgekde.scanning.formats import clock_time
 from edgekde.synthetic import visit
 from edgekde.types import Blob, Box, Ignored, InputError, Observation, Picture, Size
 from tests.support.areas import rectangle

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edgekde.sources.geometry import Geometry
 from edgekde.sources.recordings.clock import check_rate
-from edgekde.sources.recordings.videos import IMAGE_SUFFIXES, read_image
+from edgekde.sources.recordings.videos import IMAGE_SUFFIXES, VIDEO_SUFFIXES, read_image
 from edgekde.types import Frame, InputError
 
 FOLDER_FPS = 25
@@ -29,7 +29,8 @@ class ImageFolder:
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}") from None
         if not names:
-            raise InputError(f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)})")
+            no_videos = "" if any(p.suffix.lower() in VIDEO_SUFFIXES for p in path.iterdir()) else " and no videos"
+            raise InputError(f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)}){no_videos}")
         self._path = path
         self._names = sorted(names, key=lambda name: natural_key(Path(name).stem))
         self.frame_count: int | None = len(names)

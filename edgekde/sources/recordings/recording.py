@@ -15,13 +15,16 @@ class Recording:
     InputError in place of ending. `frame_count` is for progress: it may be an estimate, or None.
 
     `fps` is the rate of a folder or a bare stream, for which `has_timestamps` is false. Other files keep their times.
+    `path` is read in place of the source in `settings`. `cores` is as for VideoFile.
     """
 
-    def __init__(self, settings: SourceSettings, fps: float | None = None) -> None:
+    def __init__(
+        self, settings: SourceSettings, fps: float | None = None, *, path: Path | None = None, cores: int | None = None
+    ) -> None:
         address = settings.address
         if address.kind != "file":
             raise InputError(f"{address.shown} is a live camera; give a video file or a folder of images")
-        reader = open_reader(Path(address.target), fps)
+        reader = open_reader(path or Path(address.target), fps, cores)
         self.has_timestamps = reader.has_timestamps
         self.fps = reader.fps
         self.frame_count = reader.frame_count

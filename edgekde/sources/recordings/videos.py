@@ -20,6 +20,12 @@ from edgekde.sources.recordings.truncation import is_cut_short
 from edgekde.types import Frame, InputError, Picture
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+# Only for finding the videos in a folder. A file's content, not its name, decides how it is read.
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob"),
+    *(".flv", ".asf", ".wmv", ".ogv", ".mxf", ".nut", ".dv", ".dav", ".ivf", ".y4m"),
+    *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
+)
 
 # Formats that hold their own pictures. Playlists, which name other files and hosts, are not among them; nor is
 # the demuxer that would render any text file as a video.
@@ -31,6 +37,8 @@ _IMAGE_FORMATS = "jpeg_pipe,mjpeg,png_pipe,bmp_pipe,tiff_pipe,webp_pipe,pgm_pipe
 _OPTIONS = {"protocol_whitelist": "file", **DECODER_LIMITS}
 # Each decoding thread holds pictures of its own, and boards have no more cores than this.
 _MAX_THREADS = 4
+# A picture of this size takes about as long to decode as to examine, so more threads would only wait.
+_LEAST_THREADED_PIXELS = 800 * 600
 _USUAL_FPS = 25.0
 _FASTEST_CAMERA_FPS = 240
 # Streams with no container, and so no timestamps. Any rate that they state is often only the encoder's default.
@@ -96,9 +104,13 @@ def read_image(path: Path) -> Picture:
 
 
 class VideoFile:
-    """`fps` is the rate of a bare stream. A file with timestamps keeps them, and `has_timestamps` tells which it is."""
+    """`fps` is the rate of a bare stream. A file with timestamps keeps them, and `has_timestamps` tells which it is.
 
-    def __init__(self, path: Path, fps: float | None = None) -> None:
+    `cores` is how many may be kept busy to finish sooner. Without it, the least CPU time is spent, so only very large
+    pictures are decoded on several threads.
+    """
+
+    def __init__(self, path: Path, fps: float | None = None, cores: int | None = None) -> None:
         if fps is not None:
             check_rate(fps)
         if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
@@ -111,8 +123,10 @@ class VideoFile:
             if not streams:
                 raise InputError("it holds no video")
             self._stream = streams[0]
-            threads = min(os.cpu_count() or 1, _MAX_THREADS)
-            self._decoder = Decoder(self._stream.codec_context, threads)
+            codec, threads = self._stream.codec_context, min(cores or os.cpu_count() or 1, _MAX_THREADS)
+            self._decoder = Decoder(codec, threads)
+            if cores and codec.width * codec.height > _LEAST_THREADED_PIXELS:
+                codec.thread_count = threads
         except InputError as error:
             self._container.close()
             raise InputError(f"{path}: {error}") from None

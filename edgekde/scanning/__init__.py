@@ -1,0 +1,1 @@
+"""Scanning many recordings: finding them, sharing them out among the cores, cutting clips, and reporting."""

@@ -1,0 +1,95 @@
+"""Scanning one timeline: a recording, or a recorder's segments."""
+
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from edgekde.monitor import Camera, CameraSettings
+from edgekde.pictures.video_writer import VideoWriter
+from edgekde.pipeline import in_batches
+from edgekde.scanning.reading_ahead import read_ahead
+from edgekde.scanning.timeline import Progress, Timeline
+from edgekde.types import Frame
+from edgekde.types.events import Event
+
+# A progress bar is drawn no more often than this.
+_PROGRESS_INTERVAL_S = 0.1
+
+
+@dataclass(frozen=True)
+class Job:
+    """`fps` is for recordings that have no timestamps. `cores` is how many this job has to itself."""
+
+    paths: tuple[Path, ...]
+    camera: CameraSettings
+    fps: float | None = None
+    cores: int = 1
+    clips_folder: Path | None = None
+    output: Path | None = None
+
+
+class Finding(NamedTuple):
+    """An event, with its times on the job's timeline, and the files that it spans."""
+
+    event: Event
+    files: tuple[Path, ...]
+    start_in_file_s: float
+    clip: Path | None = None
+
+    @property
+    def file(self) -> Path:
+        """The file in which the event starts."""
+        return self.files[0]
+
+
+@dataclass(frozen=True)
+class Done:
+    """The end of a job. `faults` says why files could not be read in full, and `clip_faults` why clips are missing."""
+
+    length_s: float
+    faults: dict[Path, str]
+    clip_faults: list[str] = field(default_factory=list)
+    fps_was_ignored: bool = False
+
+
+News = Progress | Finding | Done
+
+
+def scan(job: Job) -> Generator[News, None, None]:
+    """Ends with Done, whatever state the files are in. InputError is raised only for what no other file would mend."""
+    timeline = Timeline(job.paths, job.camera, job.fps, job.cores)
+    for news in _examine(job, timeline):
+        if isinstance(news, Event):
+            segments = timeline.between(news.start, news.end)
+            yield Finding(news, tuple(segment.path for segment in segments), news.start - segments[0].start_s)
+        else:
+            yield news
+    fps_was_ignored = job.fps is not None and any(segment.has_timestamps for segment in timeline.segments)
+    yield Done(timeline.length_s, timeline.faults, [], fps_was_ignored)
+
+
+def _examine(job: Job, timeline: Timeline) -> Generator[Progress | Event, None, None]:
+    with ExitStack() as stack:
+        frames: Iterator[Frame] = stack.enter_context(closing(timeline.frames()))
+        if not job.output:
+            frames = in_batches(frames, job.camera)
+            if job.cores > 1:
+                frames = stack.enter_context(closing(read_ahead(frames)))
+        video, progress_due_s = None, 0.0
+        for report in Camera("recording", job.camera).play(frames):
+            if job.output and report.outcome:
+                from edgekde.scanning.drawn_video import draw  # It loads OpenCV, which the parent of workers can spare.
+
+                video = video or stack.enter_context(VideoWriter(job.output, timeline.segments[0].fps))
+                video.write(draw(report.outcome, report.state, job.camera), report.timestamp_s)
+            if event := report.ended:
+                yield event
+            if time.monotonic() >= progress_due_s:
+                progress_due_s = time.monotonic() + _PROGRESS_INTERVAL_S
+                yield timeline.progress
+        if video:
+            video.finish()
+    yield timeline.progress
