@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         warn(f"left out {counted(search.left_out.total(), 'other file')} ({suffixes}); name one to have it scanned")
     cores = _usable_cores() if args.jobs is None else args.jobs
     jobs = _plan(args, search.recordings, camera, cores)
-    output: Format = JsonLines() if args.json else Csv() if args.csv else Tables(name_files=len(jobs) > 1)
+    output: Format = JsonLines() if args.json else Csv(camera.lines) if args.csv else Tables(name_files=len(jobs) > 1)
     results = Results(jobs, output)
     try:
         with progress_bar(jobs) as show_progress, closing(run_jobs(jobs, cores)) as all_news:

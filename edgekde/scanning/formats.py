@@ -3,7 +3,8 @@
 import csv
 import json
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from edgekde.scanning.jobs import Done, Finding, Job
 
@@ -22,6 +23,13 @@ def counted(count: int, noun: str) -> str:
 def as_text(text: object) -> str:
     """A file's name may hold line breaks or a terminal's control codes. They are shown as escapes."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+
+
+def crossing_counts(findings: Iterable[Finding]) -> list[str]:
+    """As in "gate: 2 in, 1 out", for each line that was crossed."""
+    counts = Counter((each.line, each.direction) for finding in findings for each in finding.event.crossings)
+    lines = sorted({line for line, _ in counts})
+    return [f"{line}: {counts[line, 'in']} in, {counts[line, 'out']} out" for line in lines]
 
 
 class Format:
@@ -49,6 +57,7 @@ class JsonLines(Format):
                 for zone, stretches in event.by_zone.items()
             },
             "objects": [each._asdict() for each in event.objects],
+            "crossings": [each._asdict() | {"time": round(each.time, 6)} for each in event.crossings],
             "clip": finding.clip and str(finding.clip),
         }
         print(json.dumps(line), flush=True)
@@ -59,15 +68,19 @@ class Csv(Format):
     # A spreadsheet takes a cell that starts with one of these for a formula.
     _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
-    def __init__(self) -> None:
-        self._write(self._COLUMNS.split(","))
+    def __init__(self, lines: Iterable[str]) -> None:
+        """Each of the `lines` gets two columns, which count its crossings."""
+        self._counted = [(line, direction) for line in lines for direction in ("in", "out")]
+        self._write([*self._COLUMNS.split(","), *(f"{direction}:{line}" for line, direction in self._counted)])
 
     def event(self, finding: Finding) -> None:
         event = finding.event
         times = (round(time_s, 3) for time_s in (event.start, event.end, event.announced, finding.start_in_file_s))
         file, clip = (self._cell(str(path or ""), "./") for path in (finding.file, finding.clip))
         zones = self._cell(";".join(event.by_zone), "'")
-        self._write([file, *times, round(event.peak_area, 6), *event.extent, *event.size, zones, clip])
+        crossings = Counter[tuple[str, str]]((each.line, each.direction) for each in event.crossings)
+        counts = (crossings[key] for key in self._counted)
+        self._write([file, *times, round(event.peak_area, 6), *event.extent, *event.size, zones, clip, *counts])
 
     def _cell(self, text: str, guard: str) -> str:
         return guard + text if text.startswith(self._FORMULA) else text
@@ -89,7 +102,7 @@ class Tables(Format):
             if findings:
                 _print_table(job, findings)
             if count:
-                print(count.capitalize())
+                print(count.capitalize(), *(f"Crossings of {text}" for text in crossing_counts(findings)), sep="\n")
         elif count:
             print(f"{as_text(job.paths[0])}: {count}")
             if findings:
@@ -133,6 +146,7 @@ def _cells(number: int, finding: Finding, is_continuous: bool) -> dict[str, str]
         "Peak area": f"{event.peak_area:.1%}",
         "Extent (x1, y1, x2, y2)": ", ".join(map(str, event.extent)),
         "Zones": "\n".join(f"{zone} {clock_time(start)}-{clock_time(end)}" for zone, start, end in event.zones),
+        "Crossings": "\n".join(crossing_counts([finding])),
         "Starts in": f"{as_text(finding.file)} at {clock_time(finding.start_in_file_s)}" if is_continuous else "",
         "Clip": as_text(finding.clip.name) if finding.clip else "",
     }

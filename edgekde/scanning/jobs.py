@@ -1,18 +1,17 @@
 """Scanning one timeline: a recording, or a recorder's segments."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from edgekde.monitor import Camera, CameraSettings
+from edgekde.monitor import Camera, CameraSettings, Report
 from edgekde.pictures.video_writer import VideoWriter
 from edgekde.pipeline import in_batches
 from edgekde.scanning.reading_ahead import read_ahead
 from edgekde.scanning.timeline import Progress, Timeline
-from edgekde.types import Frame
 from edgekde.types.events import Event
 
 # A progress bar is drawn no more often than this.
@@ -72,24 +71,39 @@ def scan(job: Job) -> Generator[News, None, None]:
 
 
 def _examine(job: Job, timeline: Timeline) -> Generator[Progress | Event, None, None]:
-    with ExitStack() as stack:
-        frames: Iterator[Frame] = stack.enter_context(closing(timeline.frames()))
-        if not job.output:
-            frames = in_batches(frames, job.camera)
-            if job.cores > 1:
-                frames = stack.enter_context(closing(read_ahead(frames)))
-        video, progress_due_s = None, 0.0
-        for report in Camera("recording", job.camera).play(frames):
-            if job.output and report.outcome:
-                from edgekde.scanning.drawn_video import draw  # It loads OpenCV, which the parent of workers can spare.
-
-                video = video or stack.enter_context(VideoWriter(job.output, timeline.segments[0].fps))
-                video.write(draw(report.outcome, report.state, job.camera), report.timestamp_s)
+    progress_due_s = 0.0
+    with closing(_drawn_reports(job, timeline, job.output) if job.output else _reports(job, timeline)) as reports:
+        for report in reports:
             if event := report.ended:
                 yield event
             if time.monotonic() >= progress_due_s:
                 progress_due_s = time.monotonic() + _PROGRESS_INTERVAL_S
                 yield timeline.progress
+    yield timeline.progress
+
+
+def _reports(job: Job, timeline: Timeline) -> Generator[Report, None, None]:
+    with ExitStack() as stack:
+        frames = in_batches(stack.enter_context(closing(timeline.frames())), job.camera)
+        if job.cores > 1:
+            frames = stack.enter_context(closing(read_ahead(frames)))
+        yield from Camera("recording", job.camera).play(frames)
+
+
+def _drawn_reports(job: Job, timeline: Timeline, output: Path) -> Generator[Report, None, None]:
+    # Imported here, since it loads OpenCV, which a process that only hands out jobs does not need.
+    from edgekde.scanning.drawn_video import Painter
+
+    painter, video = Painter(job.camera), None
+    with ExitStack() as stack:
+        frames = stack.enter_context(closing(timeline.frames()))
+        # The detector first learns from the opening seconds. At full size they are too large to hold, so they are
+        # read twice.
+        opening = stack.enter_context(closing(Timeline(job.paths, job.camera, job.fps, job.cores).frames()))
+        for report in Camera("recording", job.camera).play(frames, in_batches(opening, job.camera)):
+            if report.outcome:
+                video = video or stack.enter_context(VideoWriter(output, timeline.segments[0].fps))
+                video.write(painter.draw(report.outcome, report.state), report.timestamp_s)
+            yield report
         if video:
             video.finish()
-    yield timeline.progress

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from edgekde.scanning.formats import Format, as_text, clock_time, counted
+from edgekde.scanning.formats import Format, as_text, clock_time, counted, crossing_counts
 from edgekde.scanning.jobs import Done, Finding, Job, News
 
 
@@ -69,6 +69,8 @@ class Results:
         total = sum(len(job.paths) for job in self._jobs)
         length = clock_time(sum(done.length_s for done in self._done.values()))
         yield f"{counted(total, 'file')}: {counted(len(findings), 'event')} in {length}."
+        if len(self._jobs) > 1:
+            yield from (f"Crossings of {text}" for text in crossing_counts(findings))
         yield from _listed("With motion", with_motion)
         yield f"Without motion: {len(finished - {*with_motion, *unreadable})}"
         if unreadable:

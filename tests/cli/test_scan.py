@@ -64,7 +64,7 @@ def test_a_large_file_has_the_same_event_however_it_is_scanned(scan, scene, tmp_
             if packet.size:
                 packet.stream = stream
                 writer.mux(packet)
-    assert events_in(scan(tmp_path / "copy.mkv", "--json")[1]) == [line]
+    assert events_in(scan(tmp_path / "copy.mkv", "--json")[1]) == [line | {"file": str(tmp_path / "copy.mkv")}]
 
 
 def test_the_table_shows_the_event_and_a_count(scan, video):

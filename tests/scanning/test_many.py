@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
+import numpy as np
 import psutil
 import pytest
 
@@ -64,6 +65,32 @@ def test_csv_holds_what_json_does_and_no_formula(scan, events, busy):
     assert (row["file"], row["zones"]) == ('./=1,"2".mp4', "'@all")
     assert [float(row[key]) for key in ("start", "end")] == pytest.approx([event["start"], event["end"]], abs=1e-3)
     assert [int(row[key]) for key in ("left", "top", "right", "bottom")] == event["extent"]
+
+
+def test_crossings_are_in_every_format_and_summed_over_the_files(scan, events, card):
+    # The visitor walks to the right, which is to the right-hand side of a line that runs up the picture.
+    gate = ("--set", "lines.gate.points=[[0.5, 1], [0.5, 0]]")
+    [event] = events("card/1.mp4", *gate)
+    [crossing] = event["crossings"]
+    assert (crossing["line"], crossing["direction"]) == ("gate", "in")
+    assert crossing["time"] == pytest.approx(6.5, abs=0.5)
+    [row] = csv.DictReader(scan("card/1.mp4", *gate, "--csv")[1].splitlines())
+    assert (row["in:gate"], row["out:gate"]) == ("1", "0")
+    output = scan(card, *gate, "--jobs", 1)[1]
+    assert output.count("gate: 1 in, 0 out") == 2
+    assert "Crossings of gate: 2 in, 0 out" in output
+
+
+def test_the_drawn_video_shows_a_mask_files_outline_and_a_lines_arrow(events, calm):
+    mask = np.full((24, 32), 255, np.uint8)
+    mask[:, :8] = 0
+    cv2.imwrite("mask.png", mask)
+    areas = ("--set", "zones.a.mask_file=mask.png", "--set", "lines.b.points=[[0.5, 0.7], [1, 0.7]]")
+    events(calm, *areas, "--output", "drawn.mp4")
+    image = cv2.VideoCapture("drawn.mp4").read()[1].astype(int)
+    change = np.abs(image - cv2.VideoCapture(str(calm)).read()[1]).sum(axis=2)
+    assert change[150:200, 80:90].max(axis=1).min() > 60
+    assert change[178, 240] > 100 > change[158, 240]
 
 
 def test_segments_read_as_one_give_the_event_of_the_whole(scan, events, busy):
