@@ -174,7 +174,9 @@ class _Draft:
             value.update({name: self._tidy(inner, (*key, name), folder) for name, inner in value.items()})
         elif isinstance(value, str) and Path in kinds:
             if value.strip() and "\0" not in value:
-                return folder / os.path.expanduser(value.strip())  # noqa: PTH111
+                path = folder / os.path.expanduser(value.strip())  # noqa: PTH111
+                # Overrides remember an area's keys, which must read the same wherever a command is started.
+                return path.absolute() if key[-1] == "mask_file" else path
             self.faults.append(Fault(key, "must be a path"))
         elif isinstance(value, str) and key[-1] == "source":
             beside = folder / value.strip()

@@ -127,17 +127,20 @@ def _flatten(changes: Mapping[str, Any]) -> Iterator[tuple[Any, Any]]:
         elif setting in _TABLES and isinstance(value, dict):
             yield from (((setting, name), area) for name, area in value.items())
         else:
-            raise InputError(f"only {', '.join(_VALUES)} and named areas in {' and '.join(_TABLES)} can be changed")
+            raise InputError(f"only {', '.join(_VALUES)} and named areas in {', '.join(_TABLES)} can be changed")
 
 
 def _with_values(config: CameraConfig, values: Mapping[Any, Any]) -> CameraConfig:
-    fields = {**dict(config), **{table: dict(getattr(config, table)) for table in _TABLES}}
+    # Keys that were left unset stay so, since some defaults depend on the kind of source.
+    fields = {key: getattr(config, key) for key in config.model_fields_set}
+    fields |= {table: dict(getattr(config, table)) for table in _TABLES}
     for (setting, *name), value in values.items():
         if not name:
             fields[setting] = value
         elif value is None:
             fields[setting].pop(name[0], None)
         else:
+            _refuse_new_mask_file(config, (setting, name[0]), value)
             fields[setting][name[0]] = value
     try:
         return CameraConfig.model_validate(fields)
@@ -146,11 +149,19 @@ def _with_values(config: CameraConfig, values: Mapping[Any, Any]) -> CameraConfi
         raise InputError("; ".join(f"{spell(fault.key)}: {fault.cause}" for fault in faults)) from None
 
 
+def _refuse_new_mask_file(config: CameraConfig, key: tuple[str, str], area: Any) -> None:
+    """Whoever can reach the page or the broker must not be able to make the daemon read a file of their choice."""
+    configured = (_value_at(config, key) or {}).get("mask_file")
+    if isinstance(area, Mapping) and area.get("mask_file") not in (None, configured):
+        raise InputError(f"{spell((*key, 'mask_file'))}: can be set only in the config file")
+
+
 def _value_at(config: CameraConfig, key: tuple[str, ...]) -> Any:
     if len(key) == 1:
         return getattr(config, key[0])
     area = getattr(config, key[0]).get(key[1])
-    return area and area.model_dump(mode="json", exclude_none=True)
+    # Without defaults, a key that a new version adds to areas does not look like an edit of the config.
+    return area and area.model_dump(mode="json", exclude_defaults=True)
 
 
 def _written_at(config: CameraConfig, key: tuple[str, ...]) -> Any:

@@ -8,8 +8,8 @@ Kind = Literal["switch", "fraction", "areas", "button"]
 class Control(NamedTuple):
     """A button calls the `Camera` method of its name. Any other control sets the camera's key of its name.
 
-    A fraction runs from 0 to 1, and areas are a table of named outlines. A control that is `remote` has a command
-    topic and a Home Assistant entity, which shows `icon`, and stands among the device's settings if it is `tuning`.
+    A fraction runs from 0 to 1, and areas are a table of named outlines or lines. A control that is `remote` has a
+    command topic and a Home Assistant entity, which shows `icon`, and is among the device's settings if it is `tuning`.
     """
 
     name: str
@@ -27,6 +27,8 @@ CONTROLS = (
     Control("zones_only", "switch", "Only motion in zones counts"),
     Control("zones", "areas", "Zones"),
     Control("ignore", "areas", "Ignore areas"),
+    Control("privacy", "areas", "Privacy areas"),
+    Control("lines", "areas", "Lines"),
 )
 REMOTE_CONTROLS = {control.name: control for control in CONTROLS if control.remote}
 

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -124,3 +125,28 @@ def test_a_restart_finds_what_was_in_force(tmp_path_factory, changes):
     overrides.save()
     restarted = start(folder, **keys)
     assert (restarted.in_force, restarted.notes) == (overrides.in_force, [])
+
+
+def test_privacy_areas_and_lines_are_changed_and_kept_as_zones_are(tmp_path):
+    changed(tmp_path, {"privacy": {"window": rectangle(0.5)}, "lines": {"gate": {"points": [[0, 0.6], [1, 0.6]]}}})
+    in_force = start(tmp_path).in_force["door"]
+    assert (list(in_force.privacy), in_force.lines["gate"].points) == (["window"], ((0, 0.6), (1, 0.6)))
+    assert "fps" not in in_force.model_fields_set
+
+
+def test_a_mask_file_lies_beside_the_config_and_only_the_config_can_name_one(tmp_path, monkeypatch):
+    (tmp_path / "etc").mkdir()
+    for name in ("path.pgm", "other.pgm"):
+        (tmp_path / "etc" / name).write_bytes(b"P5 2 1 255\n\x00\xff")
+    (tmp_path / "etc/config.toml").write_text('[cameras.door]\nsource = 0\nzones.path.mask_file = "path.pgm"\n')
+    monkeypatch.chdir(tmp_path)
+    overrides = Overrides(tmp_path, load_config(Path("etc/config.toml"), complete=False).cameras)
+    own, other = ({"mask_file": str(tmp_path / "etc" / name)} for name in ("path.pgm", "other.pgm"))
+    for changes in ({"zones": {"path": other}}, {"privacy": {"new": own}}, {"ignore": {"new": {"mask_file": "none"}}}):
+        with pytest.raises(InputError, match="mask_file: can be set only in the config file"):
+            overrides.change("door", changes)
+    overrides.change("door", {"zones": {"path": {**own, "min_stay_s": 3}}})
+    overrides.save()
+    monkeypatch.chdir("etc")
+    again = Overrides(tmp_path, load_config(Path("config.toml"), complete=False).cameras)
+    assert again.in_force["door"].zones["path"].min_stay_s == 3
