@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -93,8 +94,18 @@ def _plan(args: argparse.Namespace, recordings: list[Path], camera: CameraConfig
         if len(timelines) > 1:
             raise InputError("--output writes one video; give one recording, or add --continuous")
         _check_output(args.output, recordings, args.overwrite)
+    if args.clips:
+        _make_clips_folder(args.clips)
     cores_each = max(1, cores // len(timelines))
     return [Job(paths, camera, args.fps, cores_each, args.clips, args.output) for paths in timelines]
+
+
+def _make_clips_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"--clips: {folder} cannot be used as a folder: {error.strerror}") from None
 
 
 def _check_output(output: Path, recordings: list[Path], overwrite: bool) -> None:

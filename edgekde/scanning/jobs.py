@@ -1,9 +1,11 @@
 """Scanning one timeline: a recording, or a recorder's segments."""
 
 import time
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ from edgekde.pictures.video_writer import VideoWriter
 from edgekde.pipeline import in_batches
 from edgekde.scanning.reading_ahead import read_ahead
 from edgekde.scanning.timeline import Progress, Timeline
+from edgekde.types import InputError
 from edgekde.types.events import Event
 
 # A progress bar is drawn no more often than this.
@@ -60,14 +63,42 @@ News = Progress | Finding | Done
 def scan(job: Job) -> Generator[News, None, None]:
     """Ends with Done, whatever state the files are in. InputError is raised only for what no other file would mend."""
     timeline = Timeline(job.paths, job.camera, job.fps, job.cores)
-    for news in _examine(job, timeline):
-        if isinstance(news, Event):
-            segments = timeline.between(news.start, news.end)
-            yield Finding(news, tuple(segment.path for segment in segments), news.start - segments[0].start_s)
+    clip_faults: list[str] = []
+    with closing(_examine(job, timeline)) as examined:
+        if job.clips_folder:
+            yield from _with_clips(examined, job, timeline, job.clips_folder, clip_faults)
         else:
-            yield news
+            yield from (_finding(news, timeline) if isinstance(news, Event) else news for news in examined)
     fps_was_ignored = job.fps is not None and any(segment.has_timestamps for segment in timeline.segments)
-    yield Done(timeline.length_s, timeline.faults, [], fps_was_ignored)
+    yield Done(timeline.length_s, timeline.faults, clip_faults, fps_was_ignored)
+
+
+def _finding(event: Event, timeline: Timeline) -> Finding:
+    segments = timeline.between(event.start, event.end)
+    return Finding(event, tuple(segment.path for segment in segments), event.start - segments[0].start_s)
+
+
+def _with_clips(
+    examined: Iterator[Progress | Event], job: Job, timeline: Timeline, folder: Path, faults: list[str]
+) -> Iterator[Progress | Finding]:
+    # Imported here, since it loads OpenCV, which a process that only hands out jobs does not need.
+    from edgekde.scanning.clips import MARGIN_S, Cutter
+
+    waiting = deque[Event]()
+    with closing(Cutter(timeline, job.camera, job.fps, folder)) as cutter:
+        for news in chain(examined, [None]):
+            if isinstance(news, Event):
+                waiting.append(news)
+            elif news:
+                yield news
+            # A clip may run on into a segment that has not been opened yet.
+            while waiting and (news is None or timeline.length_s > waiting[0].end + MARGIN_S):
+                finding = _finding(waiting.popleft(), timeline)
+                try:
+                    finding = finding._replace(clip=cutter.cut(finding.event))
+                except InputError as error:
+                    faults.append(str(error))
+                yield finding
 
 
 def _examine(job: Job, timeline: Timeline) -> Generator[Progress | Event, None, None]:
@@ -91,8 +122,7 @@ def _reports(job: Job, timeline: Timeline) -> Generator[Report, None, None]:
 
 
 def _drawn_reports(job: Job, timeline: Timeline, output: Path) -> Generator[Report, None, None]:
-    # Imported here, since it loads OpenCV, which a process that only hands out jobs does not need.
-    from edgekde.scanning.drawn_video import Painter
+    from edgekde.scanning.drawn_video import Painter  # It too loads OpenCV.
 
     painter, video = Painter(job.camera), None
     with ExitStack() as stack:

@@ -24,11 +24,11 @@ class Clock:
     """Seconds from the file's start. They rise steadily where timestamps are missing, start again or leap ahead.
 
     `step_s` is the usual time between frames. A leap of more than `longest_gap_s` is a jump of the camera's clock,
-    and not time that has passed.
+    and not time that has passed. `origin_s` is the timestamp that stands for the start, and it moves at each jump.
     """
 
     def __init__(self, start_s: float | None, step_s: float, longest_gap_s: float) -> None:
-        self._origin_s = start_s
+        self.origin_s = start_s
         self._step_s = step_s
         self._longest_gap_s = longest_gap_s
         self._last_leap_s = 0.0
@@ -39,9 +39,9 @@ class Clock:
         if stamp_s is None:
             self.latest_s = following_s
             return following_s
-        if self._origin_s is None or self._is_jump(stamp_s - self._origin_s - (self.latest_s or 0)):
-            self._origin_s = stamp_s - following_s
-        self.latest_s = max(stamp_s - self._origin_s, self.latest_s or 0.0)
+        if self.origin_s is None or self._is_jump(stamp_s - self.origin_s - (self.latest_s or 0)):
+            self.origin_s = stamp_s - following_s
+        self.latest_s = max(stamp_s - self.origin_s, self.latest_s or 0.0)
         return self.latest_s
 
     def _is_jump(self, leap_s: float) -> bool:

@@ -28,9 +28,9 @@ class Demuxer:
     def packets(self) -> Packets:
         watchers = {"matroska": self._contiguous, "flv": self._contiguous, "avi": self._avi, "mpegts": self._mpegts}
         watcher = watchers.get(self._container.format.name.partition(",")[0])
-        return watcher() if watcher else self._demux(self._stream)
+        return watcher() if watcher else self.demux(self._stream)
 
-    def _demux(self, *streams: av.VideoStream) -> Packets:
+    def demux(self, *streams: av.stream.Stream) -> Packets:
         try:
             for packet in self._container.demux(*streams):
                 if packet.size:
@@ -46,7 +46,7 @@ class Demuxer:
         position, end, stepped_over_bytes = None, 0, False
         latest, frame = self._stream.start_time or 0, self._frame_s / (self._stream.time_base or 1)
         reached_s, key_frames = 0.0, 0
-        for packet in self._demux():
+        for packet in self.demux():
             # Laced packets share one position.
             if packet.pos is not None and packet.pos != position:
                 stepped_over_bytes |= position is not None and packet.pos - end > _MAX_FRAMING_BYTES
@@ -71,7 +71,7 @@ class Demuxer:
 
         It marks one of the last packets before the join. The timestamps then jump, which they do not after a loss.
         """
-        packets = self._demux(self._stream)
+        packets = self.demux(self._stream)
         longest_gap = longest_gap_s("mpegts") / (self._stream.time_base or 1)
         for packet in packets:
             following = list(islice(packets, 2)) if packet.is_corrupt else []
@@ -85,7 +85,7 @@ class Demuxer:
         """An AVI's times are a count of its packets, so those after a loss are put right from the index."""
         index = self._stream.index_entries
         indexed, cursor, lost = len(index), 0, 0
-        for packet in self._demux(self._stream):
+        for packet in self.demux(self._stream):
             while cursor < indexed and index[cursor].pos < (packet.pos or 0):
                 lost += index[cursor].pos + _AVI_CHUNK_HEADER_BYTES < (packet.pos or 0) and index[cursor].size > 0
                 cursor += 1

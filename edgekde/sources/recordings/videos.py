@@ -70,7 +70,7 @@ def _open(path: Path, formats: str, noun: str, **options: str) -> InputContainer
     return container
 
 
-def _upright(frame: av.VideoFrame) -> Geometry:
+def upright(frame: av.VideoFrame) -> Geometry:
     """Phones store the picture as the sensor saw it, with a matrix that says how to show it."""
     try:
         # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the next collection.
@@ -95,7 +95,7 @@ def read_image(path: Path) -> Picture:
             for packet in container.demux():
                 for frame in decoder.decode(packet if packet.size else None):
                     if not decoder.faults:
-                        return _upright(frame).apply(Converter().picture(frame))
+                        return upright(frame).apply(Converter().picture(frame))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except av.FFmpegError:
@@ -142,23 +142,26 @@ class VideoFile:
         duration_s = max(self._container.duration or 0, 0) / av.time_base
         self.frame_count: int | None = self._stream.frames or round(duration_s * self.fps) or None
         self._demuxer = Demuxer(self._container, self._stream, self.fps)
+        # An AVI has decoding times only. The presentation times that FFmpeg makes up for it are out of order.
+        self._has_only_dts = self._container.format.name == "avi"
+
+    def _make_clock(self) -> Clock:
+        start = None if self._has_only_dts else self._stream.start_time
+        start_s = None if start is None else start * float(self._stream.time_base or 0)
+        return Clock(start_s, 1 / self.fps, longest_gap_s(self._container.format.name))
 
     def frames(self, geometry: Geometry) -> Generator[Frame, None, None]:
-        stream, converter, upright = self._stream, Converter(), None
-        tick_s = float(stream.time_base or 0)
-        # An AVI has decoding times only. The presentation times that FFmpeg makes up for it are out of order.
-        by_dts = self._container.format.name == "avi"
-        start_s = None if by_dts or stream.start_time is None else stream.start_time * tick_s
-        clock = Clock(start_s, 1 / self.fps, longest_gap_s(self._container.format.name))
+        clock, converter, turn = self._make_clock(), Converter(), None
+        tick_s = float(self._stream.time_base or 0)
         damage_s = None
         try:
             for packet in chain(self._demuxer.packets(), [None]):
                 for frame in self._decoder.decode(packet):
                     if damage_s is None and (self._decoder.faults or self._demuxer.lost_packets):
                         damage_s = clock.latest_s or 0.0
-                    upright = upright or _upright(frame)
-                    picture = geometry.apply(upright.apply(converter.picture(frame)))
-                    ticks = frame.dts if by_dts else frame.pts
+                    turn = turn or upright(frame)
+                    picture = geometry.apply(turn.apply(converter.picture(frame)))
+                    ticks = frame.dts if self._has_only_dts else frame.pts
                     stamp_s = ticks * tick_s if self.has_timestamps and ticks is not None else None
                     yield Frame(picture, clock.time_s(stamp_s), picture.size)
         except InputError as error:
