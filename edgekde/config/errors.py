@@ -17,7 +17,7 @@ _TABLES: dict[Key, str] = {
     ("cameras", ""): "under [cameras.NAME]",
     ("cameras", "", "zones", ""): "under [cameras.NAME.zones.NAME]",
 }
-# What other programs call the same thing.
+# Words that people try for a key.
 _SYNONYMS = {
     "address": "host",
     "broker": "host",
@@ -30,13 +30,43 @@ _SYNONYMS = {
     "url": "source",
     "path": "source",
     "device": "source",
-    "threshold": "sensitivity",
-    "event_gap": "off_delay_s",
-    "coordinates": "points",
     "polygon": "points",
-    "mask": "ignore",
     "masks": "ignore",
-    "framerate": "fps",
+}
+_MIGRATING = "docs/migrating.md gives the settings of Motion and Frigate in ours"
+# Their keys, by what to do here. Advice that is a single word is the name of our key.
+_FOREIGN_KEYS = {
+    "source": ("netcam_url", "video_device", "ffmpeg"),
+    "clip_source": ("netcam_high_url",),
+    "fps": ("framerate",),
+    "flip": ("flip_axis",),
+    "resolution": ("width", "height"),
+    "sensitivity": ("noise_level",),
+    "min_area": ("contour_area",),
+    "max_area": ("threshold_maximum",),
+    "min_duration_s": ("minimum_motion_frames",),
+    "off_delay_s": ("event_gap", "mqtt_off_delay"),
+    "working_pixels": ("frame_height",),
+    "enabled": ("pause",),
+    "ignore": ("mask",),
+    "zones": ("area_detect",),
+    "zones_only": ("required_zones",),
+    "points": ("coordinates",),
+    "min_stay_s": ("loitering_time", "inertia"),
+    "record": ("movie_output", "picture_output", "movie_passthrough", "pre_capture", "post_capture"),
+    "use username and password": ("netcam_userpass",),
+    "use min_area for Motion's threshold, and sensitivity for Frigate's": ("threshold",),
+    "give it as mask_file under [cameras.NAME.ignore.NAME]": ("mask_file",),
+    "give it as mask_file under [cameras.NAME.privacy.NAME]": ("mask_privacy",),
+    "use folder under [history]": ("target_dir",),
+    "use port under [web]": ("stream_port", "webcontrol_port"),
+    "run commands from an MQTT subscriber": ("on_event_start", "on_event_end", "on_camera_lost", "on_camera_found"),
+    "write such keys directly under [cameras.NAME]": ("motion", "detect"),
+    "edgekde does not classify objects": ("objects", "detectors"),
+    "leave it out, since the detector needs no such setting": (
+        *("lightswitch_percent", "smart_mask_speed", "despeckle_filter", "noise_tune", "threshold_tune"),
+        *("lightning_threshold", "improve_contrast", "frame_alpha"),
+    ),
 }
 _MESSAGES = {
     "missing": "is missing",
@@ -96,6 +126,10 @@ def _suggest(key: Key) -> str:
     for spelling in (name, _SYNONYMS.get(name)):
         if spelling in known:
             return f"did you mean {spelling}?"
+    if advice := next((advice for advice, theirs in _FOREIGN_KEYS.items() if name in theirs), None):
+        if advice in known:
+            return f"did you mean {advice}? {_MIGRATING}"
+        return f"{advice if ' ' in advice else f'here it is called {advice}'}; {_MIGRATING}"
     if homes := [place for table, place in _TABLES.items() if name in fields_of(type_at(table))]:
         return f"it belongs {' or '.join(homes)}"
     if close := get_close_matches(name, known, n=1, cutoff=0.65):

@@ -1,12 +1,18 @@
 import json
 import os
+import re
 import resource
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from edgekde.cli import COMMANDS, main
 from tests.support.daemon import EDGEKDE
+from tests.support.waiting import wait_until
+
+MIGRATING = (Path(__file__).parents[2] / "docs/migrating.md").read_text()
 
 
 def test_the_example_has_no_faults(tmp_path, capsys):
@@ -67,3 +73,37 @@ def test_a_provider_that_is_missing_is_a_fault(capsys, monkeypatch):
     monkeypatch.setenv("EDGEKDE_DEFAULTS__PROVIDER", "tensorrt")
     assert main(["check", "--source", "0", "--broker", "127.0.0.1"]) == os.EX_CONFIG
     assert "provider tensorrt" in capsys.readouterr().err
+
+
+def test_every_key_of_motion_and_frigate_in_the_manual_is_pointed_there(command, tmp_path):
+    cells = re.findall(r"^\| (.*?) \|", MIGRATING, re.MULTILINE)
+    keys = {key.split(".")[-1] for cell in cells for key in re.findall(r"`([a-z_.]+)`(?! with)", cell)}
+    keys -= {"rotate", "fps", "record"}  # These are ours too.
+    (tmp_path / "a.toml").write_text("mqtt.host = 'h'\n[cameras.a]\nsource = 0\n" + "".join(f"{k} = 1\n" for k in keys))
+    advice = dict(re.findall(r"cameras\.a\.(\w+): unknown key; (.*)", command("check", tmp_path / "a.toml")[2]))
+    assert len(keys) > 40
+    assert {key for key, text in advice.items() if "docs/migrating.md" in text} == keys
+    assert advice["mask_file"].startswith("give it as mask_file under [cameras.NAME.ignore.NAME]")
+    assert advice["event_gap"].startswith("did you mean off_delay_s?")
+
+
+def test_the_example_for_people_from_motion_has_no_faults(command, tmp_path):
+    (tmp_path / "a.toml").write_text(re.findall(r"```toml\n(.*?)```", MIGRATING, re.DOTALL)[0])
+    (tmp_path / "mask.pgm").write_bytes(b"P5 2 1 255 \x00\xff")
+    assert command("check", tmp_path / "a.toml", "--broker", "h")[0] == 0
+
+
+def test_the_hooks_in_the_manual_are_run_with_the_cameras_name_as_text(broker, tmp_path):
+    (example,) = re.findall(r"```python\n(.*?)```", MIGRATING, re.DOTALL)
+    for hook in ("on_event_start", "on_event_end"):
+        (tmp_path / hook).write_text(f'#!/bin/sh\necho "$1|$2" > {hook}.ran\n')
+        (tmp_path / hook).chmod(0o755)
+    publisher = broker.subscribe()
+    for kind in ("update", "new", "end"):
+        event = {"type": kind, "camera": "a; $b", "id": kind}
+        publisher.publish(f"edgekde/n/{kind}/events", json.dumps(event), retain=True)
+    with subprocess.Popen([sys.executable, "-c", example, "127.0.0.1", str(broker.port)], cwd=tmp_path) as hooks:
+        try:
+            wait_until(lambda: {file.read_text() for file in tmp_path.glob("*.ran")} == {"a; $b|new\n", "a; $b|end\n"})
+        finally:
+            hooks.kill()
