@@ -97,12 +97,12 @@ def _read_range(path: Path, inputs: Mapping[int, Path]) -> list[int]:
         raise InputError(
             f"{path} scores frames {first} to {last}, but the input runs from {min(inputs)} to {max(inputs)}"
         )
-    # One more than there are files is enough to find the first gap.
+    # The stated range may be huge. One frame more than there are files is enough to find the first missing one.
     return list(range(first, last + 1)[: len(inputs) + 1])
 
 
 def _read(path: Path, mode: int) -> Image:
-    # OpenCV keeps every value as stored, but would fill a torn file with grey, and believe any size in a header.
+    # OpenCV keeps label values exact, but it fills a cut-off file with grey, and trusts any size in a header.
     read_image(path)
     return _decode(path, mode)
 

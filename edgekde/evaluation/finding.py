@@ -13,7 +13,7 @@ _MAX_DEPTH = 3  # CDnet's archive unpacks to dataset/category/scene
 
 
 def find_scenes(folder: Path) -> list[LabelledScene]:
-    """The folder itself if it is a scene, or else those beneath it. Half a scene is an error, not passed over."""
+    """The folder itself if it is a scene, or else those beneath it. An incomplete scene is an error."""
     scenes: list[LabelledScene] = []
     try:
         if not folder.is_dir():

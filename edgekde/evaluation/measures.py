@@ -15,7 +15,7 @@ _STRAY_SHARE = 0.002  # of a frame: more than the soft edge of something that is
 
 
 class Measures(NamedTuple):
-    """All are shares, but for `pwc`, the percentage of wrong classifications. Nothing out of nothing is 0."""
+    """Each is from 0 to 1, except `pwc`, the percentage of wrong classifications. 0/0 counts as 0."""
 
     recall: float
     specificity: float
@@ -58,7 +58,7 @@ class Counts:
 
 
 class Truth:
-    """One frame's labels, ready to judge many masks. Shadow is background; what is neither is not scored."""
+    """One frame's labels, ready to judge many masks. Shadow counts as background; other labels are not scored."""
 
     def __init__(self, labels: Image) -> None:
         self.foreground: Image = (labels == FOREGROUND).view(np.uint8)

@@ -21,7 +21,7 @@ SETTINGS: dict[str, type[SubtractorSettings]] = {
     "KDESubtractor": KDESettings,
     "ClusterPositionSubtractor": ClusterPositionSettings,
 }
-# From where nearly nothing is foreground to where nearly all is.
+# These thresholds range from masks that are nearly empty to masks that are nearly full.
 CURVE_THRESHOLDS = {
     "KDESubtractor": (0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 0.95),
     "ClusterPositionSubtractor": (0.01, 0.04, 0.075, 0.15, 0.3, 0.45, 0.6, 0.9, 1.2, 1.8, 2.4),

@@ -41,7 +41,7 @@ def packed_scene(folder: Path, entries: Mapping[str, Path], name: str) -> Labell
             closing(file.frames(Geometry())) as pictures,
             closing(_read_labels(archive, len(indices))) as labels,
         ):
-            # Reading on to the end brings out any damage, which would have put the labels out of step.
+            # Damage is reported only at the end. It would have paired labels with the wrong frames.
             for index, frame in enumerate(pictures):
                 if index > indices[-1]:
                     continue
@@ -80,7 +80,7 @@ def _read_indices(path: Path) -> list[int]:
 
 
 def _read_labels(path: Path, count: int) -> Generator[Image, None, None]:
-    """One at a time: np.load would unpack them all."""
+    """Reads the labels one at a time, since np.load would unpack them all into memory."""
     with _array(path, "labels") as (file, shape, dtype):
         if len(shape) != 3 or dtype != np.uint8:
             raise InputError(f"{path}: labels must be uint8 (frames, height, width), not {dtype} {shape}")

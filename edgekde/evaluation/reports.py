@@ -34,7 +34,7 @@ def as_json(scenes: Sequence[LabelledScene], results: Sequence[Result]) -> dict[
 
 
 def as_text(results: Sequence[Result], by_scene: bool) -> str:
-    """A table for each method if `by_scene`, and one of all the means unless that would only repeat."""
+    """A table for each method if `by_scene`, and a table of their means if that adds anything."""
     tables = []
     for result in results if by_scene else ():
         rows = [(name, counts.measures) for name, counts in result.counts.items()]

@@ -13,11 +13,11 @@ from edgekde.evaluation.methods import CURVE_THRESHOLDS, Method
 from edgekde.evaluation.scene import DecodedFrame, LabelledScene
 from edgekde.types import Image, InputError
 
-# Models run side by side to share the decoding, as many as fit in this.
+# Models run side by side, so that they share the decoding. As many run at once as fit in this much memory.
 _PASS_BYTES = 256 * 2**20
 _USUAL_BYTES_PER_PIXEL = 600
 
-# Those that differ only in their threshold share one model.
+# Methods that differ only in their threshold share one model.
 _Family = list[Method]
 Observer = Callable[[LabelledScene, int, Image, Truth, Method, Image], None]
 
@@ -100,7 +100,7 @@ def _passes(methods: Sequence[Method]) -> Iterator[list[_Family]]:
 
 
 def _model_bytes(method: Method) -> int:
-    """A rough ceiling. A peer's size follows the frame's, and there are only two."""
+    """A rough upper bound. OpenCV's subtractors grow with the frame, but there are only two of them."""
     settings = method.settings
     if isinstance(settings, KDESettings):
         levels = 256 if settings.exact else levels_for(settings.bandwidth)

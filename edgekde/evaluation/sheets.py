@@ -19,7 +19,7 @@ MAX_COLUMNS, MAX_SCENES = 30, 60
 _LEAST_ROWS = 4
 _TILE_PIXELS = 200 * 150
 _TILE_INCHES = 1.7
-# RGB, which those who confuse red with green can tell apart.
+# In RGB. People who confuse red with green can still tell these colours apart.
 _KEY = {"found": (255, 255, 255), "false alarm": (230, 120, 0), "missed": (60, 150, 255), "not scored": (90, 90, 90)}
 
 
@@ -32,7 +32,7 @@ class _Row:
 
 
 class Sheet:
-    """Give `observe` to `evaluate`. Of each stretch of a scene, it keeps the frame with the most foreground."""
+    """Give `observe` to `evaluate`. From each part of a scene, it keeps the frame with the most foreground."""
 
     def __init__(self, scenes: Sequence[LabelledScene], methods: Sequence[Method]) -> None:
         if len(methods) > MAX_COLUMNS or len(scenes) > MAX_SCENES:

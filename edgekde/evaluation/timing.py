@@ -63,7 +63,7 @@ def time_pipeline(frames: Iterable[Frame], settings: PipelineSettings) -> Timing
         count, moving = count + 1, moving + bool(step.observation.blobs)
     if not count:
         raise InputError("the recording has no frames")
-    # Decoding has threads of its own, so it is all that the process spent on anything else.
+    # Decoding runs on threads of its own, so its time is the process's CPU time less that of the other stages.
     watch.spent_s["decode"] = time.process_time() - began_s - watch.spent_s["process"] - watch.spent_s["png"]
     watch.spent_s["events"] = watch.spent_s["process"] - watch.spent_s["detect"]
     stages_ms = {stage: 1000 * watch.spent_s[stage] / count for stage in STAGES}

@@ -2,15 +2,15 @@
 
 from edgekde.types import InputError
 
-# A leap of fewer of the recording's own steps than this is no jump, however long it is. A time lapse has long steps.
+# A gap is a jump only if it is this many times the usual time between frames, which is long in a time lapse.
 _LEAST_JUMP_STEPS = 10
-# A smaller step back is jitter: restarting the clock for it would add up to a drift.
+# A timestamp that goes back by less than this is jitter. Restarting the clock each time would make it drift.
 _JITTER_S = 1.0
 
 
 def longest_gap_s(container_format: str) -> float:
-    """MPEG-TS and MPEG-PS carry the sender's own clock, which may be set or wrap around at any time. The `ffmpeg`
-    program takes a leap of 10 s there for a jump. Elsewhere a gap is real, as when a recorder pauses, unless vast."""
+    """MPEG-TS and MPEG-PS carry the sender's own clock, which may be set or wrap around at any time. As in the
+    `ffmpeg` program, a gap of over 10 s there is a jump. In other containers a gap is usually a recorder's pause."""
     return 10.0 if container_format in ("mpegts", "mpeg") else 1800.0
 
 

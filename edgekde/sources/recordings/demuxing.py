@@ -1,4 +1,4 @@
-"""A file's video packets, and whether any went missing. FFmpeg steps over damage in some containers without a word."""
+"""A file's video packets, and whether any went missing. In some containers, FFmpeg skips damage silently."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -9,9 +9,9 @@ from av.container import InputContainer
 
 from edgekde.sources.recordings.clock import longest_gap_s
 
-# More than the headers that stand between two packets of Matroska or FLV.
+# An upper bound on the headers between two packets in Matroska or FLV.
 _MAX_FRAMING_BYTES = 128
-# More than the tags that follow the last packet, beside an index entry for each key frame.
+# An upper bound on the tags after the last packet, not counting the index entry of each key frame.
 _MAX_TAG_BYTES = 2048
 _AVI_CHUNK_HEADER_BYTES = 8
 
@@ -42,12 +42,15 @@ class Demuxer:
             self.lost_packets = True
 
     def _contiguous(self) -> Packets:
-        """Loss steps over bytes and time at once. Either alone is normal: padding, or a camera at rest."""
+        """Packets were lost if both bytes and time are skipped between two that were read.
+
+        Skipped bytes alone are padding, and skipped time alone is a camera that paused.
+        """
         position, end, stepped_over_bytes = None, 0, False
         latest, frame = self._stream.start_time or 0, self._frame_s / (self._stream.time_base or 1)
         reached_s, key_frames = 0.0, 0
         for packet in self.demux():
-            # Laced packets share one position.
+            # Matroska can put several packets in one block, and they then share one position.
             if packet.pos is not None and packet.pos != position:
                 stepped_over_bytes |= position is not None and packet.pos - end > _MAX_FRAMING_BYTES
                 position = end = packet.pos
@@ -82,7 +85,7 @@ class Demuxer:
             yield from following
 
     def _avi(self) -> Packets:
-        """An AVI's times are a count of its packets, so those after a loss are put right from the index."""
+        """An AVI is timed by counting its packets, so after a loss the times are corrected from its index."""
         index = self._stream.index_entries
         indexed, cursor, lost = len(index), 0, 0
         for packet in self.demux(self._stream):

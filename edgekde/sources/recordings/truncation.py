@@ -1,4 +1,4 @@
-"""Whether a file is shorter than its container says. FFmpeg reads most such files to their end without a word.
+"""Whether a file is shorter than its container says. FFmpeg reads most such files with no error.
 
 The stated duration cannot tell: a whole file may state more than its frames add up to, when its last frame lasts long.
 So the length in bytes is read from the header. MP4 is not here, since FFmpeg's index of it shows a cut.

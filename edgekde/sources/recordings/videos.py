@@ -35,9 +35,9 @@ _VIDEO_FORMATS = (
 )
 _IMAGE_FORMATS = "jpeg_pipe,mjpeg,png_pipe,bmp_pipe,tiff_pipe,webp_pipe,pgm_pipe,ppm_pipe"
 _OPTIONS = {"protocol_whitelist": "file", **DECODER_LIMITS}
-# Each decoding thread holds pictures of its own, and boards have no more cores than this.
+# Each decoding thread needs memory for its own pictures, and a Pi has no more cores than this.
 _MAX_THREADS = 4
-# A picture of this size takes about as long to decode as to examine, so more threads would only wait.
+# Up to this size, one decoding thread should keep up with the detector, so more would only wait.
 _LEAST_THREADED_PIXELS = 800 * 600
 _USUAL_FPS = 25.0
 _FASTEST_CAMERA_FPS = 240
@@ -136,7 +136,7 @@ class VideoFile:
             rates.reverse()
         self.has_timestamps = self._container.format.name not in _BARE_FORMATS
         if not self.has_timestamps:
-            # FFmpeg says 25 of any bare stream, such as rpicam-vid records. The encoder's own word is better.
+            # FFmpeg reports 25 for any bare stream, such as rpicam-vid records. The encoder's stated rate is better.
             rates[:0] = [fps, self._stream.codec_context.framerate]
         self.fps = next((float(rate) for rate in rates if rate and 0.001 <= rate <= 1000), _USUAL_FPS)
         duration_s = max(self._container.duration or 0, 0) / av.time_base
