@@ -21,6 +21,9 @@ from edgekde.sources.recordings.clock import check_rate
 from edgekde.sources.recordings.folders import FOLDER_FPS
 from edgekde.types import InputError
 
+# Each is a process with a detector in it, so a slip of the finger could exhaust the memory.
+_MAX_JOBS = 256
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -85,8 +88,8 @@ def _usable_cores() -> int:
 
 def _plan(args: argparse.Namespace, recordings: list[Path], camera: CameraConfig, cores: int) -> list[Job]:
     """Refuses bad options before any file is scanned."""
-    if cores < 1:
-        raise InputError("--jobs must be 1 or more")
+    if args.jobs is not None and not 1 <= args.jobs <= _MAX_JOBS:
+        raise InputError(f"--jobs must be from 1 to {_MAX_JOBS}")
     if args.fps is not None:
         check_rate(args.fps)
     timelines = [tuple(recordings)] if args.continuous else [(path,) for path in recordings]

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -133,7 +135,12 @@ def _print_table(job: Job, findings: Sequence[Finding]) -> None:
     for row in rows:
         table.add_row(*(row[heading] for heading in headings))
     # In a pipe, names must stay whole for the next program.
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(table)
+    width = shutil.get_terminal_size().columns if os.isatty(1) else 10_000
+    # The table goes through `print`, which the progress bar moves out of the way for.
+    console = Console(width=width, markup=False, emoji=False, highlight=False)
+    with console.capture() as text:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in text.get().splitlines()))
 
 
 def _cells(number: int, finding: Finding, is_continuous: bool) -> dict[str, str]:

@@ -127,7 +127,7 @@ def test_set_changes_one_setting_and_keeps_the_rest_of_the_config(events, busy):
         (["--set", "password=Zq7"], "has no effect"),
         (["--set", "provider=tensorrt"], "provider tensorrt"),
         (["--fps", "0"], "frame rate"),
-        (["--jobs", "0"], "1 or more"),
+        (["--jobs", "0"], "from 1 to"),
         (["--output", "a.mp4"], "--continuous"),
     ],
 )
