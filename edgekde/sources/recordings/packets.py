@@ -28,7 +28,9 @@ class Packet(NamedTuple):
     duration_s: float = 0.0
 
     def to_av(self) -> "av.Packet[Any]":
-        packet = av.Packet(self.data)
+        # A packet that FFmpeg allocates has the zeroed margin that its decoders read into.
+        packet: av.Packet[Any] = av.Packet(len(self.data))
+        packet.update(self.data)
         packet.time_base, packet.is_keyframe = _TICK_S, self.is_key
         packet.pts = packet.dts = round(self.time_s / _TICK_S)
         packet.duration = round(self.duration_s / _TICK_S)
