@@ -1,6 +1,7 @@
 """Who may see and drive the page. Other sites that are open in the same browser may not."""
 
 import base64
+import hashlib
 import hmac
 import logging
 import socket
@@ -21,6 +22,7 @@ PAGE_HEADER = "X-Edgekde"
 MAX_WRONG_PASSWORDS = 10
 LOCK_OUT_S = 60.0
 _MAX_ADDRESSES = 1024
+_CHALLENGE = {"WWW-Authenticate": 'Basic realm="edgekde", charset="UTF-8"'}
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -44,8 +46,8 @@ class Guard:
             self._names |= {own, f"{own.partition('.')[0]}.local"}
         self._password = settings.read_password()
         self._clock = clock
-        # By address: how many wrong passwords, and when the first of them came.
-        self._wrong: OrderedDict[str | None, tuple[int, float]] = OrderedDict()
+        # By address: the digests of its wrong passwords, and when the first of them came.
+        self._wrong: OrderedDict[str | None, tuple[set[bytes], float]] = OrderedDict()
 
     def check(self, request: web.Request) -> None:
         """Raises the answer to a request that is refused."""
@@ -53,37 +55,41 @@ class Guard:
         # A site can point its own name at this machine (DNS rebinding), but cannot make its name an address or ours.
         if not ((name := _host_name(f"//{host}")) in self._names or _is_address(name)):
             raise web.HTTPForbidden(text="Use this machine's address, or add the name that you used to web.names.")
-        if request.path.startswith("/api/") and not self._is_from_page(request, host):
+        if request.path.startswith("/api/") and not (PAGE_HEADER in request.headers and self._is_ours(request, host)):
             raise web.HTTPForbidden(text="Only edgekde's own page may ask for this.")
+        # Video players and other programs cannot add the page's header. A link may open a picture in a tab of its own.
+        is_opened = request.headers.get("Sec-Fetch-Dest") == "document"
+        if request.path.startswith("/media/") and not (is_opened or self._is_ours(request, host)):
+            raise web.HTTPForbidden(text="Another site's page may not show this.")
         if self._password is not None:
             self._check_password(request, self._password)
 
-    def _is_from_page(self, request: web.Request, host: str) -> bool:
+    def _is_ours(self, request: web.Request, host: str) -> bool:
+        """False if a browser says that another site made the request."""
         origin = request.headers.get("Origin", f"//{host}").lower()
-        return (
-            PAGE_HEADER in request.headers
-            and request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
-            and (origin.partition("//")[2] == host or _host_name(origin) in self._proxied)
+        return request.headers.get("Sec-Fetch-Site", "none") in ("same-origin", "none") and (
+            origin.partition("//")[2] == host or _host_name(origin) in self._proxied
         )
 
     def _check_password(self, request: web.Request, password: str) -> None:
         now_s = self._clock()
-        count, since_s = self._wrong.get(request.remote, (0, now_s))
+        tried, since_s = self._wrong.get(request.remote, (set(), now_s))
         if now_s - since_s >= LOCK_OUT_S:
-            count, since_s = 0, now_s
-        if count >= MAX_WRONG_PASSWORDS:
+            tried, since_s = set(), now_s
+        if len(tried) >= MAX_WRONG_PASSWORDS:
             raise web.HTTPTooManyRequests(text="Too many wrong passwords. Try again in a minute.")
         if (given := _basic_password(request.headers.get("Authorization", ""))) is not None:
             if hmac.compare_digest(given, password.encode(errors="surrogateescape")):
                 return
-            self._wrong[request.remote] = count + 1, since_s
-            if len(self._wrong) > _MAX_ADDRESSES:
-                self._wrong.popitem(last=False)
-            log.warning("%s gave a wrong password for the web page", request.remote)
-        raise web.HTTPUnauthorized(
-            text="Give any user name, and the password of the web page.",
-            headers={"WWW-Authenticate": 'Basic realm="edgekde", charset="UTF-8"'},
-        )
+            # A program that keeps sending an old password is not guessing, and must not lock the owner out.
+            if (digest := hashlib.sha256(given).digest()) not in tried:
+                self._wrong[request.remote] = tried | {digest}, since_s
+                if len(self._wrong) > _MAX_ADDRESSES:
+                    self._wrong.popitem(last=False)
+                log.warning("%s gave a wrong password for the web page", request.remote)
+        # The open page asks to be reloaded. With a challenge, each of its requests would raise a prompt of its own.
+        challenge = {} if PAGE_HEADER in request.headers else _CHALLENGE
+        raise web.HTTPUnauthorized(text="Give any user name, and the password of the web page.", headers=challenge)
 
 
 def _host_name(url: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from edgekde.history import History
 from edgekde.monitor import Camera
 
 
@@ -19,6 +20,9 @@ class Controls(Protocol):
 class Daemon(Protocol):
     @property
     def controls(self) -> Controls: ...
+
+    @property
+    def history(self) -> History: ...
 
     def problems(self) -> list[str]:
         """What is wrong just now, beyond any one camera."""

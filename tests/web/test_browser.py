@@ -1,58 +1,24 @@
 """The page in headless Chromium, on a real daemon and broker."""
 
-import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.areas import rectangle
-from tests.support.waiting import PATIENCE_S
+from tests.web.browsing import MARKUP, drag, fits_across
 
 DOOR = "edgekde/test/door"
-MARKUP = "<img src=x onerror=alert(1)> é"
 
 
-@pytest.fixture
-def browser():
-    program = shutil.which("chromium")
-    assert program, "chromium is missing; tools/test installs it"
-    expect.set_options(timeout=1000 * PATIENCE_S)
-    with sync_playwright() as playwright:
-        # No name resolves, so the browser can reach nothing but the test's own servers.
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        )
-
-
-def opened(browser, url, **device):
-    page = browser.new_page(**device)
-    page.faults, page.requests = [], []
-    page.on("pageerror", lambda error: page.faults.append(error))
-    page.on("dialog", lambda dialog: page.faults.append(dialog))
-    page.on("request", lambda request: page.requests.append(request.url))
-    page.goto(url)
-    expect(page.locator("#picture")).to_have_attribute("width", "320")
-    return page
-
-
-def spot(page, x, y):
-    stage = page.locator("#stage").bounding_box()
-    return stage["x"] + x * stage["width"], stage["y"] + y * stage["height"]
-
-
-def test_a_zone_drawn_with_a_mouse_has_motion_also_after_a_restart(browser, broker, daemon, start_page, pacing_video):
+def test_a_zone_drawn_with_a_mouse_has_motion_also_after_a_restart(visit, broker, daemon, start_page, pacing_video):
     subscriber, zone = broker.subscribe(), f"{DOOR}/zones/{MARKUP}/motion"
     daemon.configure(broker, {"door": {"source": pacing_video}})
-    page = opened(browser, url := start_page())
+    page = visit(start_page())
     page.get_by_role("button", name="Add zone").click()
     for corner in [(0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9)]:
-        page.mouse.click(*spot(page, *corner))
-    page.get_by_label("Name").fill("a/b")
-    page.get_by_role("button", name="Save").click()
-    expect(page.locator("#fault")).to_contain_text("cannot hold '/'")
+        drag(page, corner)
     page.get_by_label("Name").fill(MARKUP)
     page.get_by_role("button", name="Save").click()
     subscriber.wait_for(zone, "ON")
@@ -62,13 +28,11 @@ def test_a_zone_drawn_with_a_mouse_has_motion_also_after_a_restart(browser, brok
     expect(page.locator("#events canvas").first).to_have_attribute("width", "320")
     page.get_by_label("Sensitivity").fill("0.6")
     subscriber.wait_for(f"{DOOR}/sensitivity/state", "0.6")
-    assert page.faults == []
-    assert all(request.startswith(url) for request in page.requests)
 
     daemon.stop()
     expect(page.locator("#state")).to_have_text("Not connected")
     since = len(subscriber.messages)
-    page = opened(browser, start_page())
+    page = visit(start_page())
     subscriber.wait_for(zone, "ON", since)
     expect(page.get_by_label("Sensitivity")).to_have_value("0.6")
     page.locator("#area-list button").click()
@@ -77,36 +41,27 @@ def test_a_zone_drawn_with_a_mouse_has_motion_also_after_a_restart(browser, brok
     assert subscriber.texts(zone, since)[-2:] == ["OFF", ""]
 
 
-def test_on_a_phone_with_a_password_a_finger_draws_and_reshapes(browser, broker, daemon, start_page, pacing_video):
+def test_on_a_phone_with_a_password_a_finger_draws_and_reshapes(visit, broker, daemon, start_page, pacing_video):
     subscriber = broker.subscribe()
     cameras = {"fussy": {"source": pacing_video, "min_area": 0.5}, MARKUP: {"source": pacing_video, "off_delay_s": 0.5}}
     daemon.configure(broker, cameras, web={"password": "sésame: open"})
-    phone = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-    page = opened(browser, start_page(), **phone, http_credentials={"username": "me", "password": "sésame: open"})
-    finger = page.context.new_cdp_session(page)
-
-    def drag(*path):
-        for kind, (x, y) in zip(("touchStart", "touchMove"), [spot(page, *point) for point in path], strict=True):
-            finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
-        finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-
+    page = visit(start_page(), "phone", http_credentials={"username": "me", "password": "sésame: open"})
     expect(page.locator("#boxes")).to_contain_text("too small")
-    expect(page.locator("#ignored")).to_contain_text("Too small")
+    expect(page.locator("#ignored")).to_contain_text("Too smallLower min_area")
     page.get_by_role("button", name=MARKUP).tap()
     expect(page.locator("#state")).to_have_text("Motion")
     page.get_by_role("button", name="Add ignore area").tap()
-    drag((0.01, 0.01), (0.99, 0.5))
-    drag((0.99, 0.5), (0.99, 0.99))
-    drag((0.01, 0.5), (0.01, 0.99))
+    drag(page, (0.01, 0.01), (0.99, 0.5))
+    drag(page, (0.99, 0.5), (0.99, 0.99))
+    drag(page, (0.01, 0.5), (0.01, 0.99))
     expect(page.locator("#draft polygon")).to_have_attribute("points", "0,0 1,0 1,1 0,1")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert fits_across(page)
     since = len(subscriber.messages)
     page.get_by_role("button", name="Save").click()
     subscriber.wait_for(f"edgekde/test/{MARKUP}/motion", "OFF", since)
     page.get_by_role("switch", name="Detection").click()
     subscriber.wait_for(f"edgekde/test/{MARKUP}/status", "disabled")
     expect(page.locator("#curtain")).to_have_text("Detection is switched off.")
-    assert page.faults == []
 
 
 class OtherSite(BaseHTTPRequestHandler):
@@ -116,7 +71,7 @@ class OtherSite(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def test_another_site_can_neither_read_nor_drive_it(browser, broker, daemon, start_page, quiet_video):
+def test_another_site_can_neither_read_nor_drive_it(browser, visit, broker, daemon, start_page, quiet_video):
     daemon.configure(broker, {"door": {"source": quiet_video, "zones": {"path": rectangle()}}})
     url, page = start_page(), browser.new_page()
     with ThreadingHTTPServer(("127.0.0.1", 0), OtherSite) as site:
@@ -134,17 +89,18 @@ def test_another_site_can_neither_read_nor_drive_it(browser, broker, daemon, sta
             fetch(url + "api/state", {headers}),
             fetch(url + "api/change", {...post, headers}),
             Object.assign(new Image(), {src: url + "api/frame"}).decode(),
+            fetch(url + "media/still.jpg"),
+            Object.assign(new Image(), {src: url + "media/still.jpg"}).decode(),
         ].map(got));
     }"""
-    assert page.evaluate(attempts, url) == [False] * 4
+    assert page.evaluate(attempts, url) == [False] * 6
     assert page.frames[1].locator("#stage").count() == 0
-    expect(opened(browser, url).get_by_role("switch", name="Detection")).to_be_checked()
+    page.close()
+    expect(visit(url).get_by_role("switch", name="Detection")).to_be_checked()
     assert not list(daemon.state_dir.rglob("overrides*"))
 
 
-def test_a_blind_camera_and_a_deaf_broker_are_lasting_warnings(
-    browser, stopped_broker, daemon, start_page, quiet_video
-):
+def test_a_blind_camera_and_a_deaf_broker_are_lasting_warnings(visit, stopped_broker, daemon, start_page, quiet_video):
     broker = stopped_broker.configure(access_list=True).start()
     # The detector's own tests show when a lens counts as covered. Here, a file's presence says so.
     program = f"""
@@ -161,7 +117,7 @@ sys.exit(main())
 """
     subscriber = broker.subscribe()
     daemon.configure(broker, {"door": {"source": quiet_video}})
-    page = opened(browser, start_page(command=(sys.executable, "-c", program)))
+    page = visit(start_page(command=(sys.executable, "-c", program)))
     expect(page.locator("#warnings")).to_be_hidden()
     cover.touch()
     expect(page.locator("#warnings")).to_have_text("The lens seems to be covered.")
@@ -178,4 +134,3 @@ sys.exit(main())
     expect(page.locator("#warnings")).to_contain_text("The broker cannot be reached")
     broker.set_access_list("topic readwrite #").start()
     expect(page.locator("#warnings")).to_be_hidden()
-    assert page.faults == []

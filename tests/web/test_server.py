@@ -4,7 +4,11 @@ import json
 import socket
 import threading
 from contextlib import closing, contextmanager
+from functools import partial
 from urllib.parse import urlsplit
+
+import cv2
+import numpy as np
 
 from edgekde.config import load_config
 from edgekde.daemon import Daemon
@@ -66,6 +70,13 @@ def test_only_its_own_names_and_origin_are_answered(broker, daemon, quiet_video)
 
         for body in ("", "[]", "[" * 100_000, '{"sensitivity": NaN}', '{"source": "0"}', '{"zones": {"\\ud800": 1}}'):
             assert ask(url, "/api/change", body)[0] == 400, body
+        for edit in ({"table": "source"}, {"after": {"name": "a", "keys": {"mask_file": "mask.png"}}}, {"after": 1}):
+            body = json.dumps({"table": "zones", "before": None, "after": None, **edit})
+            assert ask(url, "/api/area", body)[0] == 400, body
+        assert ask(url, "/api/change", '{"ignore": {"a": {"mask_file": "mask.png"}}}')[0] == 400
+        for query in ("", "since=x&until=1", f"since=0&until={10**30}", "since=0&until=1&after=x"):
+            assert ask(url, f"/api/history?{query}")[0] == 400, query
+        assert {ask(url, f"/media/{kind}?event=../../config.toml")[0] for kind in ("clip", "picture")} == {404}
         assert ask(url, "/api/change", " " * 300_000)[0] == 413
         assert json.loads(ask(url, "/api/state")[1])["camera"]["enabled"]
     assert not list(daemon.state_dir.rglob("overrides*"))
@@ -75,7 +86,8 @@ def test_a_password_guards_everything_and_cannot_be_guessed_at_speed(broker, dae
     (daemon.folder / "secret").write_bytes(f"\ufeff{MARKER}\r\n".encode())
     daemon.configure(broker, {"door": {"source": quiet_video}}, web={"password_file": "secret"}, log_level="debug")
     url = start_page()
-    assert {ask(url, path)[0] for path in ("/", "/page.js", "/api/state", "/api/frame")} == {401}
+    paths = "/", "/page.js", "/api/state", "/api/frame", "/api/history", "/media/still.jpg", "/media/clip"
+    assert {ask(url, path)[0] for path in paths} == {401}
     assert ask(url, "/api/relearn", "{}", Authorization="Basic é")[0] == 401
     assert ask(url, "/", Authorization=login(MARKER))[0] == 200
     assert ask(url, "/", Authorization=f"Basic {MARKER * 12_000}")[0] == 400
@@ -99,6 +111,21 @@ def test_nothing_is_drawn_until_someone_asks_and_a_stop_frees_the_port(broker, d
         assert ask(url, f"/api/thumbnail?event={subscriber.events()[0]['id']}")[0] == 200
     socket.create_server(("127.0.0.1", urlsplit(url).port)).close()
     assert "web" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_another_program_gets_a_clean_still_or_the_reason_for_none(broker, daemon, pacing_video):
+    cameras = {"off": {"source": pacing_video, "enabled": False}, "door": {"source": pacing_video}}
+    with in_process(daemon.configure(broker, cameras)) as url:
+        still = partial(ask, url, "/media/still.jpg?camera=door", X_Edgekde=None)
+        wait_until(lambda: json.loads(ask(url, "/api/state?camera=door")[1])["camera"]["motion"])
+        image = cv2.imdecode(np.frombuffer(still()[1], np.uint8), cv2.IMREAD_COLOR).astype(int)
+        assert image.shape[1] == 320
+        # The tint of the foreground would raise both blue and red far above green.
+        assert (image[..., ::2].min(axis=2) - image[..., 1]).max() < 50
+        assert still(Sec_Fetch_Site="cross-site", Sec_Fetch_Dest="document")[0] == 200
+        for headers in ({"Sec_Fetch_Site": "cross-site"}, {"Origin": "http://other.test"}, {"Host": "other.test"}):
+            assert still(**headers)[0] == 403
+        assert ask(url, "/media/still.jpg?camera=off") == (503, b"Detection is switched off.")
 
 
 def test_a_port_in_use_is_one_line(broker, daemon, quiet_video):

@@ -8,11 +8,12 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export function polygon(points, className) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", "polygon");
-  made.setAttribute("points", points.join(" "));
-  made.setAttribute("class", className);
-  return made;
+export const faint = (text) => element("span", { className: "faint" }, text);
+
+/** Hides `target` if there is no text. The same text is not set again, since a screen reader would repeat it. */
+export function say(target, text) {
+  target.hidden = !text;
+  if (target.textContent !== (text ?? "")) target.textContent = text;
 }
 
 /** Puts an element at a point, or over a box, given in fractions of the picture. */
@@ -24,7 +25,10 @@ export function placed(target, [left, top, right, bottom]) {
   return target;
 }
 
-/** Shows `items` as the children of `list`. Those that have not changed are kept, with their focus and any click. */
+/**
+ * Shows `items` as the children of `list`. Those that have not changed are kept, with their focus and any click.
+ * So an item must hold all that `make` shows, even what follows from the time of day.
+ */
 export function showAll(list, items, make) {
   const before = new Map([...list.children].map((child) => [child.shows, child]));
   const wanted = items.map((item) => {
@@ -37,11 +41,11 @@ export function showAll(list, items, make) {
   wanted.forEach((child, index) => list.children[index] === child || list.insertBefore(child, list.children[index]));
 }
 
-export async function paint(canvas, response) {
-  const bitmap = await createImageBitmap(await response.blob());
+export const decode = async (response) => createImageBitmap(await response.blob());
+
+export function paint(canvas, bitmap) {
   if (canvas.width !== bitmap.width || canvas.height !== bitmap.height) {
     Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
   }
   canvas.getContext("2d").drawImage(bitmap, 0, 0);
-  bitmap.close();
 }

@@ -1,185 +1,144 @@
-// Draws and reshapes one zone or ignore area, with a mouse, a finger or the arrow keys.
+// The form in which one area is named, saved or deleted. Its outline is drawn by outline.js.
 
-import { byId, element, placed, polygon } from "./dom.js";
+import { byId, say } from "./dom.js";
+import * as outline from "./outline.js";
+import { confirmed, notice } from "./prompts.js";
+import { KINDS } from "./shapes.js";
+import { canChange, change, known, observe, redraw } from "./state.js";
+import { scaled } from "./words.js";
 
-const MAX_CORNERS = 64;
-const DRAG_PX = 10;
-const SNAP_PX = 10;
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const HINTS = {
-  open: "Tap each corner on the picture, or drag out a rectangle.",
-  closed: "Drag a corner to move it, or a small dot to add one.",
-};
+// Each is named after the zone's key that it sets, and shows that key times its `data-scale`.
+const ZONE_FIELDS = byId("zone-fields").querySelectorAll("input");
 
-const stage = byId("stage");
-// `table` is "zones" or "ignore", and `original` the name that it is saved under. While `open`, taps add corners.
+const nameField = byId("name");
+// `before` is the area as it was opened, or null for a new one. `camera` is the name of the camera that it is for.
 let draft = null;
-let gesture = null;
-let hooks;
 
-export const editing = () => draft;
+const scaleOf = (field) => Number(field.dataset.scale ?? 1);
+const hasChanges = () => Boolean(draft) && JSON.stringify(entered()) !== draft.asOpened;
 
-/** `save(changes)` may throw. `taken(table)` gives the names in use. `toggled()` is told of each start and end. */
-export function setUp(given) {
-  hooks = given;
+export const isEditing = ({ table, name }) => draft?.table === table && draft.before?.name === name;
+
+/** Opens `area`, or a new one for `table` if that is null. */
+export async function open(table, area) {
+  if (!(area && isEditing(area))) {
+    if (!(await leave()) || !canChange()) return;
+    fillIn(table, area);
+  }
+  // Both if they fit, and else the picture.
+  byId("editor").scrollIntoView({ block: "nearest" });
+  byId("backdrop").scrollIntoView({ block: "nearest" });
+  // On a touch screen, the keyboard would come up over the picture.
+  if (matchMedia("(pointer: fine)").matches) nameField.focus({ preventScroll: true });
 }
 
-export function edit(table, area, cameraMinArea) {
-  const points = area ? area.points.map((point) => [...point]) : [];
-  draft = { table, original: area?.name, points, open: !area, chosen: null };
-  byId("name").value = area?.name ?? freeName(table);
-  byId("size").value = area?.min_area == null ? "" : percent(area.min_area);
-  byId("size").placeholder = `${percent(cameraMinArea)}, as for the camera`;
-  byId("size-field").hidden = table !== "zones";
+/** Closes the editor, but asks before any change is lost. Resolves to whether it is closed. */
+export async function leave() {
+  if (hasChanges() && !(await confirmed("Your changes have not been saved.", "Discard them", "Keep editing"))) {
+    return false;
+  }
+  close();
+  return true;
+}
+
+function fillIn(table, area) {
+  const { camera } = known;
+  draft = { camera: camera.name, table, before: area && { name: area.name, keys: area.keys } };
+  nameField.value = area?.name ?? (draft.offeredName = freeName(table));
+  for (const field of ZONE_FIELDS) {
+    const [own, inherited] = [area?.keys[field.name], camera[field.name]];
+    field.value = own === undefined ? "" : scaled(own, scaleOf(field));
+    field.placeholder = inherited === undefined ? "0" : `${scaled(inherited, scaleOf(field))}, as for the camera`;
+  }
+  byId("zone-fields").hidden = table !== "zones";
   byId("delete").hidden = !area;
-  show();
-  hooks.toggled();
-  byId("view").scrollIntoView({ block: "nearest" });
+  byId("editor").hidden = false;
+  outline.start(table, area?.keys.points ?? [], camera.size, () => {
+    say(byId("fault"), null);
+    showButtons();
+  });
+  draft.asOpened = JSON.stringify(entered());
+  redraw();
 }
 
-export function close() {
-  draft = gesture = null;
-  show();
-  hooks.toggled();
+function close() {
+  if (!draft) return;
+  const hadFocus = byId("view").contains(document.activeElement);
+  draft = null;
+  outline.stop();
+  byId("editor").hidden = true;
+  redraw();
+  if (hadFocus) byId("zoning").focus({ preventScroll: true });
 }
-
-export const percent = (fraction) => Number((100 * fraction).toPrecision(10));
 
 function freeName(table) {
   for (let number = 1; ; number++) {
-    const name = `${table === "zones" ? "Zone" : "Area"} ${number}`;
-    if (!hooks.taken(table).includes(name)) return name;
+    const name = `${KINDS[table].stem} ${number}`;
+    if (!known.camera.areas.some((area) => area.table === table && area.name === name)) return name;
   }
 }
 
-function show() {
-  byId("editor").hidden = !draft;
-  byId("fault").hidden = true;
-  stage.classList.toggle("drawing", Boolean(draft?.open));
-  byId("draft").replaceChildren(...(draft ? [polygon(draft.points, draft.table)] : []));
-  byId("handles").replaceChildren(...(draft ? handles() : []));
-  if (!draft) return;
-  byId("hint").textContent = draft.open ? HINTS.open : HINTS.closed;
-  byId("save").disabled = draft.points.length < 3;
-  byId("remove-corner").hidden = !canRemoveCorner();
+function entered() {
+  const keys = { points: outline.points() };
+  for (const field of draft.table === "zones" ? ZONE_FIELDS : []) {
+    if (field.value !== "") keys[field.name] = scaled(field.valueAsNumber, 1 / scaleOf(field));
+  }
+  return { name: nameField.value.trim(), keys };
 }
 
-function handles() {
-  const { points, open, chosen } = draft;
-  const corners = points.map((point, index) => {
-    const className = index === chosen ? "handle chosen" : "handle";
-    return placed(element("button", { className, ariaLabel: `Corner ${index + 1}`, corner: index }), point);
-  });
-  if (open || points.length >= MAX_CORNERS) return corners;
-  const between = points.map(([x, y], index) => {
-    const [nextX, nextY] = points[(index + 1) % points.length];
-    const handle = element("span", { className: "handle between", follows: index });
-    return placed(handle, [(x + nextX) / 2, (y + nextY) / 2]);
-  });
-  return [...between, ...corners];
+function showButtons() {
+  byId("delete").disabled = !canChange() || Boolean(draft.saving);
+  byId("save").disabled = byId("delete").disabled || !outline.isComplete();
 }
 
-const canRemoveCorner = () => draft.chosen !== null && (draft.open || draft.points.length > 3);
-const tidy = (value) => Math.round(1e4 * Math.min(1, Math.max(0, value))) / 1e4;
-
-function pointAt(event) {
-  const { left, top, width, height } = stage.getBoundingClientRect();
-  // The very edge is hard to hit, and a sliver left out there would still trigger.
-  const snapped = (px, span) => (px < SNAP_PX ? 0 : px > span - SNAP_PX ? 1 : tidy(px / span));
-  return [snapped(event.clientX - left, width), snapped(event.clientY - top, height)];
-}
-
-stage.addEventListener("pointerdown", (event) => {
-  if (!draft || event.button || !event.isPrimary) return;
-  const { corner, follows } = event.target;
-  const { points } = draft;
-  if (corner !== undefined) {
-    draft.chosen = corner;
-  } else if (follows !== undefined) {
-    points.splice((draft.chosen = follows + 1), 0, pointAt(event));
-  } else if (draft.open && points.length < MAX_CORNERS) {
-    draft.chosen = points.push(pointAt(event)) - 1;
+/** Replaces the area with `after`, or deletes it if that is null. Resolves to whether the daemon did so. */
+async function save(after) {
+  const saved = Object.assign(draft, { saving: true });
+  showButtons();
+  const edit = { table: saved.table, before: saved.before, after };
+  const refusal = await change("area", saved.camera, edit).catch((error) => error.message);
+  saved.saving = false;
+  if (draft !== saved) {
+    if (refusal) notice(refusal);
+  } else if (refusal) {
+    say(byId("fault"), refusal);
+    byId("fault").scrollIntoView({ block: "nearest" });
+    showButtons();
   } else {
-    return;
-  }
-  const isFirst = corner === undefined && points.length === 1;
-  gesture = { x: event.clientX, y: event.clientY, corner, anchor: isFirst && points[0], dragged: false };
-  stage.setPointerCapture(event.pointerId);
-  event.preventDefault();
-  show();
-});
-
-stage.addEventListener("pointermove", (event) => {
-  if (!gesture || !event.isPrimary) return;
-  gesture.dragged ||= Math.hypot(event.clientX - gesture.x, event.clientY - gesture.y) > DRAG_PX;
-  if (!gesture.dragged) return;
-  const [x, y] = pointAt(event);
-  if (gesture.anchor) {
-    const [anchorX, anchorY] = gesture.anchor;
-    Object.assign(draft, { points: [gesture.anchor, [x, anchorY], [x, y], [anchorX, y]], open: false, chosen: null });
-  } else {
-    draft.points[draft.chosen] = [x, y];
-  }
-  show();
-});
-
-stage.addEventListener("pointerup", () => {
-  if (!gesture) return;
-  if (gesture.corner === 0 && !gesture.dragged && draft.points.length >= 3) draft.open = false;
-  gesture = null;
-  show();
-  focusChosen();
-});
-stage.addEventListener("pointercancel", () => (gesture = null));
-
-function focusChosen() {
-  stage.querySelector(".chosen")?.focus({ preventScroll: true });
-}
-
-function removeCorner() {
-  if (!canRemoveCorner()) return;
-  draft.points.splice(draft.chosen, 1);
-  draft.chosen = draft.open && draft.points.length ? draft.points.length - 1 : null;
-  show();
-}
-
-document.addEventListener("keydown", (event) => {
-  if (!draft) return;
-  if (event.key === "Escape") return close();
-  if (event.target.corner === undefined) return;
-  draft.chosen = event.target.corner;
-  if (event.key in ARROWS) {
-    draft.points[draft.chosen] = draft.points[draft.chosen].map((at, axis) => tidy(at + 0.005 * ARROWS[event.key][axis]));
-    event.preventDefault();
-    show();
-  } else if (event.key === "Delete" || event.key === "Backspace") {
-    removeCorner();
-  }
-  focusChosen();
-});
-
-function refuse(reason) {
-  Object.assign(byId("fault"), { hidden: false, textContent: reason });
-}
-
-async function save(areas) {
-  try {
-    await hooks.save({ [draft.table]: Object.fromEntries(areas) });
     close();
-  } catch (error) {
-    refuse(error.message);
   }
+  return !refusal;
 }
 
-byId("editor").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const { table, original, points } = draft;
-  const name = byId("name").value.trim();
-  if (name !== original && hooks.taken(table).includes(name)) return refuse("That name is already in use.");
-  const sized = table === "zones" && byId("size").value !== "";
-  const area = { points, ...(sized && { min_area: Number((byId("size").valueAsNumber / 100).toPrecision(10)) }) };
-  save([...(original === undefined ? [] : [[original, null]]), [name, area]]);
+observe(() => {
+  // Only a camera that has left the config changes under an open editor.
+  if (draft && draft.camera !== known.camera?.name) close();
+  if (draft) showButtons();
 });
-byId("delete").addEventListener("click", () => save([[draft.original, null]]));
-byId("cancel").addEventListener("click", close);
-byId("remove-corner").addEventListener("click", removeCorner);
+
+byId("editor").onsubmit = (event) => {
+  event.preventDefault();
+  save(entered());
+};
+byId("delete").onclick = async () => {
+  const [{ camera, table, before }, { zones_only }] = [draft, known.camera];
+  if (!(await save(null))) return;
+  // The last zone takes `zones_only` with it.
+  const wentWithIt = zones_only && !known.camera?.zones_only;
+  notice(`Deleted “${before.name}”.`, async () => {
+    await change("area", camera, { table, before: null, after: before });
+    if (wentWithIt) await change("change", camera, { zones_only });
+  });
+};
+byId("cancel").onclick = close;
+// The browser can point at a field that is at fault only if it is in view.
+for (const field of ZONE_FIELDS) field.oninvalid = () => (byId("zone-fields").open = true);
+nameField.onfocus = nameField.onclick = () => {
+  if (nameField.value === draft.offeredName) nameField.select();
+};
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || byId("live-view").hidden || document.querySelector("dialog[open]")) return;
+  event.preventDefault(); // Else the same press would close the question that it raises.
+  leave();
+});
+addEventListener("beforeunload", (event) => hasChanges() && event.preventDefault());
