@@ -47,6 +47,7 @@ def visit(browser):
     def visit(url, device="desktop", **options):
         page = browser.new_page(**{**browsing.DEVICES[device], "locale": "en-GB", **options})
         pages.append(page)
+        page.set_default_timeout(1000 * PATIENCE_S)
         page.has_touch, page.devtools = device != "desktop", page.context.new_cdp_session(page)
         own = ("/".join(url.split("/")[:3]) + "/", "data:")  # The video player's icons are data.
         page.on("pageerror", lambda error: faults.append(error))

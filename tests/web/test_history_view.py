@@ -1,6 +1,8 @@
 """The history in the browser. The tests share one daemon, and fill its history themselves."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import datetime, timedelta, timezone
 
 import cv2
@@ -122,15 +124,15 @@ def test_a_clip_plays_seeks_downloads_and_is_deleted(history, open_history, clip
 
 def test_what_cannot_be_shown_is_explained(history, open_history):
     add_event(history, START, PICTURE, [b"not a video"])
-    add_event(history, START + timedelta(hours=1), PICTURE, type="update")
+    add_event(history, START + timedelta(hours=1), PICTURE)
     page = open_history()
-    page.locator("#kept button", has_text="Recording").click()
+    page.locator("#kept button", has_text="09:30").click()
     expect(page.locator("#player-note")).to_have_text("This event has no clip.")
-    expect(button(page, "Delete")).to_be_disabled()
     button(page, "Older event").click()
     expect(page.locator("#player-note")).to_contain_text("cannot play the clip")
     expect(page.locator("#still")).to_be_visible()
     page.keyboard.press("Escape")
 
-    history.index_path.write_bytes(b"scribbled over" * 100)
-    expect(page.locator("#history-fault")).to_contain_text("is damaged")
+    with closing(sqlite3.connect(history.index_path)) as index:
+        index.execute("PRAGMA user_version = 999")
+    expect(page.locator("#history-fault")).to_contain_text("was written by a newer edgekde")

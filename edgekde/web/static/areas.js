@@ -19,8 +19,11 @@ function extent({ keys: { points } }) {
 
 function label(area) {
   const corner = area.keys.points.reduce((best, at) => (at[0] + at[1] < best[0] + best[1] ? at : best));
-  const className = `tag ${style(area)}${corner[0] > 0.8 ? " leftward" : ""}${corner[1] > 0.88 ? " upward" : ""}`;
-  return placed(element("span", { className, onclick: opener(area) }, area.name), corner);
+  const tag = element("span", { className: `tag ${style(area)}`, onclick: opener(area) }, area.name);
+  // It moves back by as much as it would stick out of the picture.
+  const [across, down] = corner.map((at) => 100 * (1 - at));
+  tag.style.translate = `min(0px, ${across}cqw - 100% - 8px) min(0px, ${down}cqh - 100% - 8px)`;
+  return placed(tag, corner);
 }
 
 function description({ table, keys: { points, min_area, min_stay_s, off_delay_s } }) {

@@ -4,7 +4,7 @@ import { address, askJson } from "./api.js";
 import { byId, element, faint, say, showAll } from "./dom.js";
 import { play } from "./player.js";
 import { sayError } from "./prompts.js";
-import { change, known, observe } from "./state.js";
+import { change, isChanging, known, observe } from "./state.js";
 import { clock, duration } from "./words.js";
 
 const dayField = byId("day");
@@ -126,18 +126,27 @@ function crossingCounts(crossings) {
   return [...counts.values()].map(({ line, direction, count }) => `${line}: ${count} ${direction}`);
 }
 
-function showRecordingOff() {
-  const off = known.cameras.filter(({ name, record }) => !record && [name, ""].includes(cameraField.value));
-  const rows = off.map(({ name }) => ({ name, disabled: Boolean(known.fault) }));
-  showAll(byId("recording-off"), rows, ({ name, disabled }) => {
-    const onclick = () => change("change", name, { record: true }).catch(sayError);
-    const button = element("button", { onclick, disabled, ariaLabel: `Switch on recording for ${name}` }, "Switch on");
-    return element("li", { className: "row" }, `Recording is off for ${name}, so its events are not kept.`, button);
+function recordingSwitch(name) {
+  const input = element("input", { type: "checkbox", role: "switch", ariaLabel: `Record ${name}` });
+  input.onchange = () => change("change", name, { record: input.checked }).catch(sayError);
+  return element("label", { className: "row" }, name, input);
+}
+
+function showRecording() {
+  const cameras = known.cameras.filter(({ name }) => [name, ""].includes(cameraField.value));
+  const off = cameras.filter(({ record }) => !record).map(({ name }) => name);
+  const which = off.length < cameras.length ? ` for ${off.join(", ")}` : "";
+  byId("recording").hidden = !cameras.length;
+  say(byId("recording-state"), off.length ? `Recording is off${which}, so new events are not kept.` : "Recording is on.");
+  showAll(byId("recording-switches"), cameras.map(({ name }) => name), recordingSwitch);
+  byId("recording-switches").querySelectorAll("input").forEach((input, index) => {
+    input.disabled = Boolean(known.fault);
+    if (!isChanging()) input.checked = cameras[index].record;
   });
 }
 
 observe(() => {
-  showRecordingOff();
+  showRecording();
   byId("today").disabled = dayField.value === dayOf(Date.now());
 });
 

@@ -14,7 +14,7 @@ const STATUSES = {
 const canvas = byId("picture");
 let paintedCamera = null;
 
-const hasPicture = () => known.camera && !known.fault && !known.camera.no_picture;
+export const hasPicture = () => known.camera && !known.fault && !known.camera.no_picture;
 
 function stateWord({ camera, fault }) {
   if (fault) return "Not connected";
@@ -38,12 +38,10 @@ function boxElement({ box, reason }) {
   return placed(element("div", { className: classes.filter(Boolean).join(" ") }, ...tag), box);
 }
 
-/** Resolves to false at once if there is no picture to wait for. */
 export async function showNextFrame() {
-  if (!hasPicture()) return false;
   const { name } = known.camera;
   const response = await ask("frame", { camera: name });
-  if (response.status !== 200) return true;
+  if (response.status !== 200) return;
   const bitmap = await decode(response);
   if (hasPicture() && known.camera.name === name) {
     paint(canvas, bitmap);
@@ -51,5 +49,4 @@ export async function showNextFrame() {
     byId("boxes").replaceChildren(...JSON.parse(response.headers.get("X-Boxes")).map(boxElement));
   }
   bitmap.close();
-  return true;
 }

@@ -6,8 +6,8 @@ import "./areas.js";
 import { byId, element, showAll } from "./dom.js";
 import * as editor from "./editor.js";
 import { refreshHistory } from "./history.js";
-import { showNextFrame } from "./live.js";
-import { choose, known, observe, refresh } from "./state.js";
+import { hasPicture, showNextFrame } from "./live.js";
+import { choose, known, nextRedraw, observe, refresh } from "./state.js";
 import "./tuning.js";
 import { capitalised } from "./words.js";
 
@@ -49,7 +49,10 @@ addEventListener("hashchange", () => {
 });
 showView();
 repeat(() => refresh().then(() => STATE_PAUSE_MS));
-repeat(async () => (inHistory() || !(await showNextFrame()) ? STATE_PAUSE_MS : 0));
+repeat(async () => {
+  await (!inHistory() && hasPicture() ? showNextFrame() : nextRedraw());
+  return 0;
+});
 repeat(async () => {
   if (inHistory()) await refreshHistory();
   return HISTORY_PAUSE_MS;

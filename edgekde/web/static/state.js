@@ -6,16 +6,23 @@ import { notice } from "./prompts.js";
 /** `camera` is the chosen one, or null until the daemon has described it. `fault` says why the daemon is silent. */
 export const known = { node: "", problems: [], cameras: [], camera: null, fault: null, heardAt: 0 };
 
-const observers = [];
+const observers = new Set();
 let chosen = new URLSearchParams(location.search).get("camera") ?? "";
 // Counts choices and changes. An answer that was asked for before the latest of them is out of date.
 let revision = 0;
 let changesUnderWay = 0;
 
-export const observe = (observer) => observers.push(observer);
+export const observe = (observer) => observers.add(observer);
 export const redraw = () => observers.forEach((observer) => observer());
 export const canChange = () => Boolean(known.camera) && !known.fault;
 export const isChanging = () => changesUnderWay > 0;
+
+export function nextRedraw() {
+  return new Promise((resolve) => {
+    const once = () => observers.delete(once) && resolve();
+    observe(once);
+  });
+}
 
 export async function refresh() {
   const asked = revision;
