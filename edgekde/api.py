@@ -20,7 +20,8 @@ from edgekde.types.events import Event, MovingObject, View
 from edgekde.types.settings import Settings
 
 # These decide only what the daemon publishes, and whether it runs.
-_DAEMON_KEYS = {*CameraConfig.model_fields} - {*CameraSettings.model_fields} | {"enabled", "update_interval_s"}
+_DAEMON_KEYS = {*CameraConfig.model_fields} - {*CameraSettings.model_fields}
+_DAEMON_KEYS |= {"enabled", "update_interval_s", "clip_source"}
 _LIVE_KEYS = {*SourceSettings.model_fields} - {"source", "rotate", "flip", "crop"}
 _NETWORK_KEYS = {"username", "password", "password_file", "tls_verify", "ca_file"}
 

@@ -24,13 +24,15 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.support.scenes import write_passing
 from tools.soaking.board import Board
-from tools.soaking.faults import BOARDS, CAMERAS, KEPT_BOARD, Fault, plan
-from tools.soaking.witness import BLIND_S, Witness, judge_delivery
+from tools.soaking.faults import BOARDS, CAMERAS, KEPT_BOARD, RECORDED_CAMERAS, Fault, plan
+from tools.soaking.witness import BASE, BLIND_S, Witness, judge_delivery
 
 TICK_S = 0.25
 RECOVERY_S = 15
 # Caches fill in the first half, so growth in the second half is what would go on for months.
 MAX_GROWTH_MB, MAX_LATE_GROWTH_MB = 10, 2
+# The second limit is larger than its board's disk, so that the history itself would fill that.
+HISTORY_LIMITS_MB = (4, 2000, 2)
 
 
 class Usage(NamedTuple):
@@ -48,7 +50,10 @@ class Soak:
         self.rng = random.Random(seed)
         self.done, self.recoveries_s = Counter(), []
         videos = [write_passing(folder / f"{name}.mp4", 5 + n, 10 + n) for n, name in enumerate(CAMERAS)]
-        self.boards = {name: Board(stack, folder / name, videos, name == BOARDS[-1]) for name in BOARDS}
+        self.boards = {
+            name: Board(stack, folder / name, videos, name == BOARDS[-1], history_mb)
+            for name, history_mb in zip(BOARDS, HISTORY_LIMITS_MB, strict=True)
+        }
         self.witnesses = {name: Witness(board) for name, board in self.boards.items()}
 
     def endure(self, count: int, duration_s: float) -> None:
@@ -80,6 +85,7 @@ class Soak:
                 if board.daemon.process.poll() is not None and board.fault_of("storage")[0] != "daemon killed":
                     sys.exit(f"FAILED: the {name} board's daemon ended\n{board.daemon.log}")
                 self.witnesses[name].look()
+                board.archive.look(is_filled=board.fault_of("storage")[0] == "disk full")
             if until() or (remaining_s := deadline_s - time.monotonic()) <= 0:
                 return
             time.sleep(min(TICK_S, remaining_s))
@@ -94,7 +100,8 @@ class Soak:
         return True
 
     def measure(self) -> Usage:
-        """With nothing at fault, so that one measurement compares with another."""
+        """With nothing at fault and no clip being written, so that one measurement compares with another."""
+        self.switch_recording("OFF")
         since_s = time.monotonic()
         self.watch(60, until=lambda: self.all_are("online", since_s))
         daemon, samples = psutil.Process(self.boards[KEPT_BOARD].daemon.process.pid), []
@@ -104,7 +111,15 @@ class Soak:
             memory = daemon.memory_info()
             heap_mb = (memory.rss - memory.shared) / 1e6
             samples.append((memory.rss / 1e6, heap_mb, total_mb, daemon.num_threads(), daemon.num_fds()))
+        self.switch_recording("ON")
         return Usage(*map(statistics.median, zip(*samples, strict=True)))
+
+    def switch_recording(self, payload: str) -> None:
+        since_s, witness = time.monotonic(), self.witnesses[KEPT_BOARD]
+        self.watch(60, until=lambda: self.all_are("online", since_s))
+        for name in RECORDED_CAMERAS:
+            witness.board.subscriber.publish(f"{BASE}/{name}/record/set", payload)
+        self.watch(10, until=lambda: all(witness.text(f"{name}/record/state") == payload for name in RECORDED_CAMERAS))
 
     def finish(self) -> None:
         for board in self.boards.values():
@@ -138,6 +153,7 @@ def judge_board(name: str, witness: Witness) -> list[str]:
         f"online and clear for {BLIND_S} s while blind: {witness.blind}": witness.blind,
         "state was left on the broker": set(board.broker.sensors().values()) != {"OFF", "offline"},
     }
+    failures |= board.archive.judge(name)
     return [f"{name} board: {failure}" for failure, happened in failures.items() if happened]
 
 

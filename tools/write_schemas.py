@@ -4,11 +4,13 @@
 import json
 from pathlib import Path
 
+from edgekde.monitor.payloads import EventPayload
 from edgekde.mqtt import payloads
 
 FOLDER = Path(__file__).parents[1] / "docs/schemas"
 MODELS = {
-    "event": payloads.EventPayload,
+    "event": EventPayload,
+    "crossing": payloads.CrossingPayload,
     "mask": payloads.MaskPayload,
     "snapshot": payloads.SnapshotPayload,
     "result": payloads.ResultPayload,

@@ -13,6 +13,8 @@ services:
     volumes:
       - ./config:/etc/edgekde:ro
       - state:/var/lib/edgekde
+      # For clips on another disk, with folder = "/history" under [history]. User 10001 must own it.
+      # - /mnt/usb/edgekde:/history
     secrets: [mqtt-password]
     # For a USB camera, with source = 0:
     # devices: ["/dev/video0:/dev/video0"]

@@ -12,13 +12,14 @@ from typing import NoReturn
 
 COMMANDS = {
     "run": "watch cameras and publish motion over MQTT",
+    "events": "list the events that have been recorded",
     "scan": "list the events in a video file or image folder",
     "check": "list every fault in a config file",
     "doctor": "try the cameras and the broker, and say what to fix",
     "demo": "run on a generated scene, and show what a subscriber receives",
     "evaluate": "score masks against labelled footage",
     "bench": "time each stage on this machine",
-    "health": "exit with 0 if a daemon is running and its loops turn",
+    "health": "exit with 0 if a daemon is running and is not stuck",
 }
 
 # Pictures are small, so a pool only spins and takes memory. Each library reads its variable once, as it loads.

@@ -109,7 +109,7 @@ class _Draft:
         camera = self.table("cameras").get(name)
         if isinstance(camera, dict) and camera.get("source", source) != source:
             # They were meant for another device.
-            for key in CREDENTIALS:
+            for key in (*CREDENTIALS, "clip_source"):
                 camera.pop(key, None)
         if camera is None:
             self._origins["cameras", name] = "--source" if name == DEFAULT_CAMERA else "--camera"

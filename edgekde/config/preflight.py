@@ -65,12 +65,14 @@ def web_gaps(web: dict[str, Any]) -> Iterator[Fault]:
 
 def _source_gaps(place: Key, camera: dict[str, Any]) -> Iterator[Fault]:
     try:
-        source = SourceSettings(**{key: camera[key] for key in ("source", "ca_file", *CREDENTIALS) if key in camera})
+        keys = ("source", "clip_source", "ca_file", *CREDENTIALS)
+        source = SourceSettings(**{key: camera[key] for key in keys if key in camera})
         if not source.is_live and not Path(source.address.target).exists():
             yield Fault((*place, "source"), f"{source.shown_source} does not exist")
         if source.ca_file:
             trusting(source.ca_file)
-        source.secret_urls()
+        for stream in filter(None, (source, source.clip_stream)):
+            stream.secret_urls()
     except ValidationError:
         pass  # Reported with the rest of the camera.
     except InputError as error:

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from edgekde.config.web import WebSettings
-from edgekde.history.settings import HistorySettings
+from edgekde.history.settings import HistorySettings, RecordSettings
 from edgekde.monitor.settings import CameraSettings, MonitorSettings
 from edgekde.mqtt.settings import BrokerSettings, PictureSettings
 from edgekde.types.names import Name
@@ -19,7 +19,7 @@ MAX_CAMERAS = 64
 Key = tuple[str | int, ...]
 
 
-class CameraDefaults(PictureSettings, MonitorSettings):
+class CameraDefaults(RecordSettings, PictureSettings, MonitorSettings):
     """The keys of a camera that [defaults] can set for all of them."""
 
 
@@ -27,6 +27,10 @@ class CameraConfig(CameraDefaults, CameraSettings):
     @field_serializer("source", when_used="json")
     def _without_secrets(self, _source: str) -> str:
         return self.shown_source
+
+    @field_serializer("clip_source", when_used="json")
+    def _clip_source_without_secrets(self, _source: str | None) -> str | None:
+        return self.clip_stream.shown_source if self.clip_stream else None
 
 
 def _default_state_dir() -> Path:

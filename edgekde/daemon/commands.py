@@ -5,6 +5,7 @@ import queue
 import re
 import threading
 import time
+from collections.abc import Callable
 
 from paho.mqtt.client import MQTTMessage
 
@@ -26,10 +27,13 @@ _SWITCH = {"on": True, "true": True, "1": True, "off": False, "false": False, "0
 
 
 class Commands:
-    """Carries them out in order, on a thread of its own, since the link must not wait for the disk."""
+    """Carries them out in order, on a thread of its own, since the link must not wait for the disk.
 
-    def __init__(self, controls: Controls, link: Link) -> None:
-        self._controls, self._link = controls, link
+    `take_snapshot` is given a camera's name, and raises InputError if that camera cannot send one.
+    """
+
+    def __init__(self, controls: Controls, link: Link, take_snapshot: Callable[[str], None]) -> None:
+        self._controls, self._link, self._take_snapshot = controls, link, take_snapshot
         self._waiting: queue.SimpleQueue[tuple[str, str, bool | float] | None] = queue.SimpleQueue()
         self._stopping = False
         self.thread = threading.Thread(target=self._run, name="commands", daemon=True)
@@ -68,12 +72,17 @@ class Commands:
         while (command := self._waiting.get()) and not self._stopping:
             camera, setting, value = command
             try:
-                if REMOTE_CONTROLS[setting].kind == "button":
-                    self._controls.press(camera, setting)
-                    unsaved = None
-                else:
-                    unsaved = self._controls.change(camera, {setting: value})
+                unsaved = None
+                match REMOTE_CONTROLS[setting].kind:
+                    case "button":
+                        self._controls.press(camera, setting)
+                    case "request":
+                        self._take_snapshot(camera)
+                    case _:
+                        unsaved = self._controls.change(camera, {setting: value})
                 self._answer(camera, ResultPayload(setting=setting, ok=True, warning=unsaved))
+            except InputError as error:
+                self._answer(camera, ResultPayload(setting=setting, ok=False, error=str(error)))
             except Exception:
                 log.exception("%s: a command failed", camera)
                 self._answer(camera, ResultPayload(setting=setting, ok=False, error="it failed; the log says why"))
@@ -96,7 +105,7 @@ def read_command(setting: str, payload: bytes | bytearray) -> bool | float:
             if re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)(e-[0-9]+)?", text) and float(text) <= 1:
                 return float(text)
             raise InputError("the payload must be a number from 0 to 1, such as 0.5")
-        case "button":
+        case "button" | "request":
             if text == "press" or _SWITCH.get(text):
                 return True
             raise InputError("the payload must be PRESS or ON")

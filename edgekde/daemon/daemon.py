@@ -8,6 +8,7 @@ from edgekde.config import Config
 from edgekde.config.overrides import Overrides
 from edgekde.daemon.camera import CameraThread
 from edgekde.daemon.controls import Controls
+from edgekde.daemon.history_output import HistoryOutput
 from edgekde.daemon.identity import claim_node
 from edgekde.daemon.mqtt_output import MqttOutput
 from edgekde.history import History
@@ -66,7 +67,9 @@ class Daemon:
         self.companions: list[Companion] = []
         self.history = History(config.history.folder_for(self.node.folder))
         self.has_broker = config.mqtt.host is not None
-        self._outputs: list[Output] = [MqttOutput(config.mqtt, self.node, self.controls)] if self.has_broker else []
+        recording = HistoryOutput(self.history, config.history, self.controls)
+        mqtt = [MqttOutput(config.mqtt, self.node, self.controls, recording)] if self.has_broker else []
+        self._outputs: list[Output] = [*mqtt, recording]
         self._threads = [CameraThread(camera) for camera in self.cameras.values()]
         self._playing = list(self._threads)
 

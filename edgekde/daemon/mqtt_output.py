@@ -4,10 +4,12 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 from edgekde.config import CameraConfig
 from edgekde.daemon.commands import Commands
 from edgekde.daemon.controls import Controls
+from edgekde.daemon.history_output import HistoryOutput
 from edgekde.daemon.identity import Node
 from edgekde.monitor import Camera, Subscription
 from edgekde.monitor.camera import Tally
@@ -17,7 +19,9 @@ from edgekde.mqtt.outbox import Outbox
 from edgekde.mqtt.payloads import CameraStats, StatsPayload
 from edgekde.mqtt.publisher import CameraPublisher
 from edgekde.mqtt.settings import BrokerSettings
+from edgekde.mqtt.snapshots import SnapshotPublisher
 from edgekde.mqtt.topics import Topics
+from edgekde.types import InputError
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +33,17 @@ _REPORTS_DEADLINE_S, _BROKER_DEADLINE_S, _DISK_DEADLINE_S = 0.8, 1.3, 2.0
 class MqttOutput:
     """Listens to every camera of `controls`, and takes commands for them."""
 
-    def __init__(self, settings: BrokerSettings, node: Node, controls: Controls) -> None:
+    def __init__(self, settings: BrokerSettings, node: Node, controls: Controls, history: HistoryOutput) -> None:
+        self._history = history
         self._settings, self._node, self._cameras = settings, node, controls.cameras
         self._started_s = self._stats_at_s = time.monotonic()
         self._outbox = Outbox(node.folder / "outbox.sqlite", settings.outbox_limit)
         self._link = Link(settings, Topics(f"{settings.topic_prefix}/{node.name}"), self._outbox)
         self._discovery = Discovery(self._link, settings.discovery_prefix, settings.discovery)
-        self._commands = Commands(controls, self._link)
+        self._commands = Commands(controls, self._link, self._take_snapshot)
         self._publishers: dict[str, CameraPublisher] = {}
+        self._snapshots: dict[str, SnapshotPublisher] = {}
+        self._snapshot_subscriptions: dict[str, Subscription] = {}
         self._subscriptions: list[Subscription] = []
         self._link_closed = threading.Event()
         self._saver = threading.Thread(target=self._keep_outbox_saved, name="outbox", daemon=True)
@@ -61,6 +68,11 @@ class MqttOutput:
             self._cameras[name].monitor.listen("the MQTT publisher", publisher.publish)
             for name, publisher in self._publishers.items()
         ]
+        self._snapshot_subscriptions = {
+            name: self._cameras[name].monitor.listen("the snapshot publisher", snapshots.publish)
+            for name, snapshots in self._snapshots.items()
+        }
+        self._subscriptions += self._snapshot_subscriptions.values()
         self._link.start()
         self._saver.start()
         self._commands.thread.start()
@@ -76,7 +88,9 @@ class MqttOutput:
             events_waiting=len(self._outbox),
             events_lost=self._outbox.lost,
             masks_dropped=sum(publisher.masks_dropped for publisher in self._publishers.values()),
-            cameras={name: _take_stats(camera) for name, camera in self._cameras.items()},
+            cameras={
+                name: _take_stats(camera, self._history.problem_of(name)) for name, camera in self._cameras.items()
+            },
         )
         self._link.offer(self._link.topics.stats, stats.model_dump_json())
 
@@ -96,9 +110,22 @@ class MqttOutput:
 
     def _show_config(self, name: str, config: CameraConfig) -> None:
         if name not in self._publishers:
-            self._publishers[name] = CameraPublisher(name, config, self._link, self._cameras[name].monitor.state)
+            camera, clip_of = self._cameras[name], partial(self._history.clip_of, name)
+            self._publishers[name] = CameraPublisher(name, config, self._link, camera.monitor.state, clip_of)
+            if config.snapshots:
+                self._snapshots[name] = SnapshotPublisher(name, config, self._link, camera.footage)
         self._publishers[name].show_settings(config)
-        self._discovery.announce(Device(name, tuple(config.zones), config.mask_fps > 0, config.snapshots))
+        self._discovery.announce(
+            Device(name, tuple(config.zones), config.mask_fps > 0, config.snapshots, tuple(config.lines))
+        )
+
+    def _take_snapshot(self, name: str) -> None:
+        if name not in self._snapshots:
+            raise InputError("this camera sends no pictures; set snapshots = true in the config")
+        if (status := self._cameras[name].monitor.state.status) in ("offline", "disabled"):
+            raise InputError(f"the camera is {status}")
+        self._snapshots[name].request()
+        self._snapshot_subscriptions[name].request_frame()
 
     def _keep_outbox_saved(self) -> None:
         while not self._link_closed.is_set():
@@ -108,7 +135,7 @@ class MqttOutput:
         self._outbox.save(stopping=True)
 
 
-def _take_stats(camera: Camera) -> CameraStats:
+def _take_stats(camera: Camera, recording_problem: str | None) -> CameraStats:
     tally, camera.tally = camera.tally, Tally()
     return CameraStats(
         status=camera.monitor.state.status,
@@ -118,6 +145,7 @@ def _take_stats(camera: Camera) -> CameraStats:
         drops=camera.drops,
         reconnects=camera.reconnects,
         events=camera.monitor.events,
+        recording_problem=recording_problem,
     )
 
 

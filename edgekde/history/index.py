@@ -41,6 +41,10 @@ class StoredEvent(NamedTuple):
     clips: tuple[StoredFile, ...]
 
     @property
+    def files(self) -> tuple[StoredFile, ...]:
+        return (self.picture, *self.clips) if self.picture else self.clips
+
+    @property
     def cursor(self) -> str:
         """Give this as `after` to list the events that follow, even if this one has been deleted meanwhile."""
         return f"{_to_ms(self.start)}_{self.id}"
@@ -169,7 +173,7 @@ class History:
     def delete_all(self, events: list[StoredEvent]) -> None:
         # The files go first. That makes room for the index's journal, and a crash leaves no file unlisted.
         for event in events:
-            for file in filter(None, (event.picture, *event.clips)):
+            for file in event.files:
                 self._unlink(file.path)
         with transaction(self.index_path) as database:
             ids = [(event.id,) for event in events]

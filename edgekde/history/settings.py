@@ -7,6 +7,13 @@ from pydantic import Field
 from edgekde.types.settings import Settings
 
 
+class RecordSettings(Settings):
+    """Whether a camera's events are kept."""
+
+    record: bool = False
+    clip_sound: bool = True
+
+
 class HistorySettings(Settings):
     """Without a `folder`, the history is in the node's own folder of state. A megabyte is a million bytes."""
 

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from edgekde.monitor.footage import Footage
 from edgekde.monitor.monitor import CameraMonitor
 from edgekde.monitor.reports import Report
 from edgekde.monitor.settings import CameraSettings
@@ -43,7 +44,8 @@ class Camera:
 
     def __init__(self, name: str, settings: CameraSettings, unattended: bool = False) -> None:
         self.name = name
-        self.settings = self._applied = settings
+        self._settings = self._applied = settings
+        self.footage = Footage(name, settings)
         self.monitor = CameraMonitor(name, "warming_up" if settings.enabled else "disabled")
         self.progress_at_s = time.monotonic()
         self.tally = Tally()
@@ -54,6 +56,16 @@ class Camera:
         self._earlier_drops = self._earlier_reconnects = 0
         self._reconnect_at_s, self._reconnect_pause_s = 0.0, FIRST_RECONNECT_PAUSE_S
         self._relearn_wanted = self._stopping = self._receiving = False
+
+    @property
+    def settings(self) -> CameraSettings:
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: CameraSettings) -> None:
+        # A new privacy area applies at once to all that has not yet been shown, and not only from the next frame.
+        self.footage.note_settings(settings, self.monitor.timestamp_s)
+        self._settings = settings
 
     @property
     def drops(self) -> int:
@@ -82,7 +94,7 @@ class Camera:
                 for frame in self._captured_frames():
                     yield from self._examine(frame)
             else:
-                with Recording(self._applied) as opening:
+                with Recording(self._applied, self._applied.recording_fps) as opening:
                     self._pipeline.prime(opening)
                 self._open_capture(True)
                 yield from self.play(self._captured_frames(), ())
@@ -114,9 +126,11 @@ class Camera:
             self._capture = None
             self._earlier_drops += capture.drops
             self._earlier_reconnects += capture.reconnects
+            self.footage.attach(None)
             capture.close()
         if wanted:
-            self._capture = Capture(self._applied)
+            self._capture = Capture(self._applied, self.footage.source_keep)
+            self.footage.attach(self._capture)
 
     def _captured_frames(self) -> Iterator[Frame]:
         """Between frames, this sees to outages and to what other threads have asked for."""

@@ -2,11 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-Kind = Literal["switch", "fraction", "areas", "button"]
+Kind = Literal["switch", "fraction", "areas", "button", "request"]
 
 
 class Control(NamedTuple):
-    """A button calls the `Camera` method of its name. Any other control sets the camera's key of its name.
+    """A button calls the `Camera` method of its name, and a request asks for the MQTT message of its name. Any other
+    control sets the camera's key of its name.
 
     A fraction runs from 0 to 1, and areas are a table of named outlines or lines. A control that is `remote` has a
     command topic and a Home Assistant entity, which shows `icon`, and is among the device's settings if it is `tuning`.
@@ -19,11 +20,17 @@ class Control(NamedTuple):
     icon: str = ""
     tuning: bool = True
 
+    @property
+    def has_value(self) -> bool:
+        return self.kind not in ("button", "request")
+
 
 CONTROLS = (
     Control("enabled", "switch", "Detection", remote=True, icon="mdi:motion-sensor", tuning=False),
     Control("sensitivity", "fraction", "Sensitivity", remote=True, icon="mdi:tune"),
     Control("relearn", "button", "Relearn background", remote=True, icon="mdi:image-refresh"),
+    Control("record", "switch", "Recording", remote=True, icon="mdi:record-rec", tuning=False),
+    Control("snapshot", "request", "Take snapshot", remote=True, icon="mdi:camera", tuning=False),
     Control("zones_only", "switch", "Only motion in zones counts"),
     Control("zones", "areas", "Zones"),
     Control("ignore", "areas", "Ignore areas"),

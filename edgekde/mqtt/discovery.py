@@ -14,7 +14,7 @@ from paho.mqtt.client import MQTTMessage
 from edgekde.monitor.controls import REMOTE_CONTROLS, Kind
 from edgekde.monitor.states import MOTION, STATES, State
 from edgekde.mqtt.client import Link
-from edgekde.mqtt.topics import Topics
+from edgekde.mqtt.topics import DIRECTIONS, Topics
 
 Entity = dict[str, Any]
 
@@ -22,7 +22,20 @@ _CONTROL_PLATFORMS: dict[Kind, Entity] = {
     "switch": {"platform": "switch"},
     "fraction": {"platform": "number", "min": 0, "max": 1, "step": 0.01, "mode": "slider"},
     "button": {"platform": "button"},
+    "request": {"platform": "button"},
 }
+_CROSSING: Entity = {
+    "platform": "event",
+    "icon": "mdi:swap-horizontal",
+    "event_types": DIRECTIONS,
+    "qos": 1,
+    "value_template": (
+        "{{ {'event_type': value_json.direction, 'time': value_json.time, 'object': value_json.object, "
+        "'event_id': value_json.id} | to_json }}"
+    ),
+}
+# Home Assistant's statistics go on adding up when a counter of this class starts again from 0.
+_COUNTER: Entity = {"platform": "sensor", "icon": "mdi:counter", "state_class": "total_increasing"}
 # Each is a field of a camera's stats.
 _DIAGNOSTICS: dict[str, Entity] = {
     "fps": {"name": "Frame rate", "unit_of_measurement": "fps", "state_class": "measurement", "icon": "mdi:video"},
@@ -45,6 +58,7 @@ class Device:
     zones: tuple[str, ...]
     masks: bool
     snapshots: bool
+    lines: tuple[str, ...] = ()
 
 
 class Discovery:
@@ -159,22 +173,45 @@ def _entities(device: Device, topics: Topics) -> Iterator[tuple[str, Entity]]:
         state_topic = topics.zone_motion(device.camera, zone)
         yield f"zone_{_digest(zone)}", {**motion, "name": f"{zone} motion", "state_topic": state_topic}
 
+    for line in device.lines:
+        key = f"line_{_digest(line)}"
+        yield (
+            key,
+            {
+                **_CROSSING,
+                **of_daemon,
+                "name": f"{line} crossed",
+                "state_topic": topics.line(device.camera, line, "crossed"),
+            },
+        )
+        for direction in DIRECTIONS:
+            counter = {"name": f"{line} {direction}", "state_topic": topics.line(device.camera, line, direction)}
+            yield f"{key}_{direction}", {**_COUNTER, **of_daemon, **counter}
+
     for leaf, wanted, kind in (("mask", device.masks, "image/png"), ("snapshot", device.snapshots, "image/jpeg")):
         if wanted:
             image = {"platform": "image", "name": leaf.title(), "image_topic": topic(leaf), "content_type": kind}
             yield leaf, image | of_daemon
 
     for name, control in REMOTE_CONTROLS.items():
+        if control.kind == "request" and not device.snapshots:
+            continue
         entity = {**_CONTROL_PLATFORMS[control.kind], "name": control.label, "icon": control.icon, **of_daemon}
         entity |= {"command_topic": topic(f"{name}/set"), "qos": 1}
-        if control.kind != "button":
+        if control.has_value:
             entity["state_topic"] = topic(f"{name}/state")
         if control.tuning:
             entity["entity_category"] = "config"
-        yield name, entity
+        yield f"{name}_request" if control.kind == "request" else name, entity
 
     # Jinja reads a JSON string as the same text, so no name can become part of the template.
     quoted = json.dumps(device.camera, ensure_ascii=False)
     for field, entity in _DIAGNOSTICS.items():
         template = f"{{{{ value_json.cameras[{quoted}].{field} }}}}"
         yield field, {**diagnostic, **of_daemon, **entity, "state_topic": topics.stats, "value_template": template}
+    template = f"{{{{ 'ON' if value_json.cameras[{quoted}].recording_problem else 'OFF' }}}}"
+    problem = {"platform": "binary_sensor", "device_class": "problem", "name": "Recording problem"}
+    yield (
+        "recording_problem",
+        {**diagnostic, **of_daemon, **problem, "state_topic": topics.stats, "value_template": template},
+    )

@@ -24,6 +24,7 @@ class PictureSettings(Settings):
 
     mask_fps: float = Field(default=2.0, ge=0, le=60)
     snapshots: bool = False
+    snapshot_boxes: bool = True
 
 
 class _Account(Settings):

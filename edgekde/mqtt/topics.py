@@ -11,6 +11,7 @@ from edgekde.types.names import check_name
 MAX_PREFIX_LEVELS = 8
 # The level under which `edgekde doctor` sends its test messages. No camera's name can begin with a dot.
 PROBE = ".doctor"
+DIRECTIONS = ("in", "out")
 
 
 def _check_prefix(prefix: str) -> str:
@@ -43,6 +44,10 @@ class Topics:
     def zone_motion(self, camera: str, zone: str) -> str:
         return self.camera(camera, f"zones/{zone}/{MOTION.name}")
 
+    def line(self, camera: str, line: str, leaf: str) -> str:
+        """`leaf` is `crossed`, or one of DIRECTIONS for its count."""
+        return self.camera(camera, f"lines/{line}/{leaf}")
+
     def levels(self, topic: str) -> list[str]:
         """What follows the base: the camera's name, and the rest."""
         return topic.removeprefix(f"{self.base}/").split("/")
@@ -55,4 +60,5 @@ class Topics:
     def camera_state_filters(self) -> list[str]:
         """Matches everything that the node retains for any camera, and no command."""
         leaves = [*(state.name for state in STATES), "+/state"]
-        return [*(self.camera("+", leaf) for leaf in leaves), self.zone_motion("+", "+")]
+        counts = [self.line("+", "+", direction) for direction in DIRECTIONS]
+        return [*(self.camera("+", leaf) for leaf in leaves), self.zone_motion("+", "+"), *counts]

@@ -17,6 +17,8 @@ _TICK_S = Fraction(1, 90_000)
 _STEP_TICKS = 90
 # With B-frames, a frame is sent up to this many frames before its turn to be shown. H.264 allows 16.
 _LOOK_AHEAD = 16
+# Enough for a fragment to reach the file in one write, so that a file which is given up on ends in a whole one.
+_BUFFER_BYTES = 4 << 20
 _PLAIN = {"movflags": "+faststart"}
 # The file is a series of fragments, and plays up to the last whole one. Closing makes it an ordinary MP4 in place.
 _CRASH_SAFE = {
@@ -26,6 +28,11 @@ _CRASH_SAFE = {
     # Sound that stops must not hold the pictures back.
     "max_interleave_delta": "1000000",
 }
+
+
+def fits_in_mp4(sound: av.AudioStream) -> bool:
+    codec = sound.codec_context
+    return bool(codec and codec.name in SOUND_CODECS and codec.sample_rate and codec.channels)
 
 
 class Mp4Writer:
@@ -41,20 +48,21 @@ class Mp4Writer:
     ) -> None:
         self.start_s: float | None = None
         target = f"file:{file}" if isinstance(file, Path) else file
-        self._container = av.open(target, "w", format="mp4", container_options=_CRASH_SAFE if crash_safe else _PLAIN)
+        options = _CRASH_SAFE if crash_safe else _PLAIN
+        self._container = av.open(target, "w", format="mp4", container_options=options, buffer_size=_BUFFER_BYTES)
         self._video = self._container.add_stream_from_template(video, opaque=True)
         self._video.time_base = _TICK_S
         if self._video.codec_context.codec.canonical_name == "hevc":
             self._video.codec_context.codec_tag = "hvc1"  # Apple's players refuse the other tag.
         self._sound = None
-        if sound and sound.codec_context and sound.codec_context.name in SOUND_CODECS and sound.sample_rate:
+        if sound and fits_in_mp4(sound):
             self._sound = self._container.add_stream_from_template(sound, opaque=True)
         self._adts_filter: BitStreamFilterContext | None = None
         self._held: deque[tuple[av.Packet[Any], int]] = deque()
         self._reordered = bool(video.codec_context.has_b_frames)
         self._video_dts: int | None = None
         self._sound_dts = -1
-        self._frame_ticks = 9000
+        self._frames = self._latest_ticks = 0
 
     def write_video(self, packet: "av.Packet[Any]", time_s: float) -> None:
         """The writer takes the packet over, and changes its times and its stream."""
@@ -66,6 +74,7 @@ class Mp4Writer:
         if (ticks := round((time_s - self.start_s) / _TICK_S)) >= 0:
             self._reordered |= bool(self._held) and ticks < self._held[-1][1]
             self._held.append((packet, ticks))
+            self._frames, self._latest_ticks = self._frames + 1, max(self._latest_ticks, ticks)
         while len(self._held) > (_LOOK_AHEAD if self._reordered else 2):
             self._write_oldest_frame()
 
@@ -100,10 +109,11 @@ class Mp4Writer:
         if self._video_dts is not None:
             dts = max(dts, self._video_dts + 1)
         packet, ticks = self._held.popleft()
-        if self._held:
-            self._frame_ticks = max(self._latest_dts_of_oldest() - dts, 1)
+        # The last packet lasts until every frame has been shown, which with B-frames is later than its own.
+        end_ticks = self._latest_ticks + self._latest_ticks // max(self._frames - 1, 1)
+        duration = max((self._latest_dts_of_oldest() if self._held else end_ticks) - dts, _STEP_TICKS)
         packet.stream, packet.time_base = self._video, _TICK_S
-        packet.pts, packet.dts, packet.duration = max(ticks, dts), dts, self._frame_ticks
+        packet.pts, packet.dts, packet.duration = max(ticks, dts), dts, duration
         self._video_dts = dts
         self._container.mux(packet)
 

@@ -11,11 +11,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from edgekde.sources.errors import CaptureError
+from edgekde.sources.recent.packets import read_packets, unpack_picture
 from edgekde.sources.retries import Retries
 from edgekde.sources.settings import SourceSettings
-from edgekde.sources.worker.messages import BURST_S, AwaitingKeyFrame, Finished, Job, Pictures, StoredPicture
+from edgekde.sources.worker.messages import (
+    BURST_S,
+    AwaitingKeyFrame,
+    Finished,
+    Job,
+    Keep,
+    Pictures,
+    Receiving,
+    SendPackets,
+    SendPicture,
+    SetQuiet,
+    StoredPicture,
+)
 from edgekde.sources.worker.process import WorkerProcess
-from edgekde.types import Frame, InputError
+from edgekde.types import Frame, InputError, Picture
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +44,7 @@ _LONGEST_PAUSE_S = 60.0
 # How often to look whether a worker that was told to stop has done so.
 _STOP_CHECK_S = 0.05
 
+_KEEP_NOTHING = Keep()
 _NO_KEY_FRAME = (
     "packets arrive, but no key frame has come yet; check the camera's key frame (I-frame) interval, "
     "which should be a few seconds, and switch off any smart codec such as H.264+"
@@ -61,11 +75,13 @@ class Capture:
     counts the frames that were due but were damaged or not read in time, and `reconnects` the outages that have
     ended. A file plays at its own speed, and gives exactly the frames of `Recording`. Planes are read-only.
 
+    `keep` is as for the method of that name. Without `decode`, a network camera only keeps packets.
+
     There is no thread in here. All the work, retrying included, happens inside `read`, so keep calling it.
     The other methods are safe from any thread.
     """
 
-    def __init__(self, settings: SourceSettings) -> None:
+    def __init__(self, settings: SourceSettings, keep: Keep = _KEEP_NOTHING, decode: bool = True) -> None:
         self.drops = 0
         self.reconnects = 0
         self._settings = settings
@@ -73,6 +89,7 @@ class Capture:
         self._geometry = settings.geometry
         self._is_live = settings.is_live
         self._retries = Retries(settings)
+        self._keep, self._decode = keep, decode
 
         self._reading = threading.Lock()
         self._closed = self._reconnect_wanted = self._quiet = False
@@ -129,7 +146,37 @@ class Capture:
         if quiet != self._quiet:
             self._quiet = quiet
             if worker := self._worker:
-                worker.set_quiet(quiet)
+                worker.tell(SetQuiet(quiet))
+
+    @property
+    def is_receiving(self) -> bool:
+        """Whether a camera is connected, and has sent something that can be shown."""
+        return self._online_since_s is not None
+
+    def keep(self, keep: Keep) -> None:
+        """Says how much of the source to keep in memory, for `follow` and `picture_at`."""
+        self._keep = keep
+        if worker := self._worker:
+            worker.tell(keep)
+            # An RTSP camera sends sound only if it was asked to as the connection was made.
+            if keep.sound and worker.job.kind == "rtsp" and not worker.job.sound:
+                self.reconnect()
+
+    def follow(self, since_s: float) -> socket.socket | None:
+        """A socket that gives the packets from that time on. None during an outage.
+
+        Shut down its writing to end it after the packets that have come so far. It also ends if the connection does.
+        """
+        return worker.ask(SendPackets(since_s)) if (worker := self._worker) else None
+
+    def picture_at(self, time_s: float, timeout_s: float) -> Picture | None:
+        """The frame of that time at its full size, turned and cropped. None unless its packets are still kept."""
+        if worker := self._worker:
+            with suppress(OSError), worker.ask(SendPicture(time_s)) as link, link.makefile("rb") as reply:
+                link.settimeout(timeout_s)
+                for packet in read_packets(reply):
+                    return self._geometry.apply(unpack_picture(packet.data))
+        return None
 
     def reconnect(self) -> None:
         """Drops a camera's connection and opens it again at once. No Offline comes if that works."""
@@ -199,13 +246,17 @@ class Capture:
                 settings.tls_verify,
                 str(settings.ca_file.expanduser()) if settings.ca_file else None,
                 settings.camera_options,
+                settings.recording_fps,
+                self._keep.sound,
+                self._decode,
             )
             self._worker = WorkerProcess(job, self._alarm)
         except InputError as error:
             raise CaptureError(str(error)) from None
         except OSError as error:
             raise CaptureError(f"a worker process cannot be started: {error.strerror}") from None
-        self._worker.set_quiet(self._quiet)
+        self._worker.tell(SetQuiet(self._quiet))
+        self.keep(self._keep)
         self._online_since_s = None
         # A board's camera starts twice: to list its modes, and then in the one that is chosen.
         self._allow(settings.timeout_s + _START_S + 2 * job.camera_start_s if self._is_live else _FILE_STALL_S)
@@ -231,6 +282,9 @@ class Capture:
                 self._awaiting_key_frame_at_s = -math.inf
                 # At a low rate, much of the wait for a frame is of our own making.
                 self._allow(max(self._settings.timeout_s, 3 / self._settings.fps) if self._is_live else _FILE_STALL_S)
+            case Receiving():
+                self._note_online(time.monotonic())
+                self._allow(self._settings.timeout_s + 1)
             case AwaitingKeyFrame():
                 self._awaiting_key_frame_at_s = time.monotonic()
             case Finished():
@@ -260,11 +314,14 @@ class Capture:
         # A new connection may begin with frames from before the last one ended.
         self._latest_timestamp_s = max(stored.timestamp_s, math.nextafter(self._latest_timestamp_s, math.inf))
         frame = self._frame(worker, stored, self._latest_timestamp_s)
+        self._note_online(now_s)
+        return frame
+
+    def _note_online(self, now_s: float) -> None:
         if self._online_since_s is None:
             self._online_since_s = now_s
             self.reconnects += bool(self._outage_reasons)
             self._outage_reasons.clear()
-        return frame
 
     def _next_of_file(self, worker: WorkerProcess, until_s: float) -> Frame | None:
         timestamp_s, now_s = self._waiting[0].timestamp_s, time.monotonic()

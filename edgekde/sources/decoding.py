@@ -7,7 +7,8 @@ import av
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from edgekde.types import MAX_SIDE, Image, InputError, Picture, check_size
+from edgekde.sources.worker.sender import Plane, RawPicture
+from edgekde.types import MAX_SIDE, Image, InputError, Picture, Size, check_size
 
 # Keeps a forged header from claiming gigabytes. The margin covers FFmpeg's row alignment.
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}
@@ -109,6 +110,26 @@ class Converter:
                 threads=1,
             )
         return frame.planes[: 1 if grey else 3], full_range
+
+
+def raw_picture(converter: Converter, frame: av.VideoFrame) -> RawPicture:
+    planes, full_range = converter.planes(frame)
+    rows = [Plane(memoryview(plane), plane.width, plane.height, plane.line_size) for plane in planes]
+    return RawPicture(rows, full_range, Size(frame.width, frame.height))
+
+
+def new_codec(name: str) -> av.VideoCodecContext:
+    codec = av.CodecContext.create(name, "r")
+    assert isinstance(codec, av.VideoCodecContext)
+    return codec
+
+
+def as_packet(data: bytes, is_key_frame: bool = True) -> "av.Packet[Any]":
+    # A packet that FFmpeg allocates has the zeroed margin that its decoders read into.
+    packet: av.Packet[Any] = av.Packet(len(data))
+    packet.update(data)
+    packet.is_keyframe = is_key_frame
+    return packet
 
 
 def _view(plane: VideoPlane) -> Image:

@@ -20,9 +20,10 @@ _RESERVED_CAMERA_OPTIONS = {
 
 
 class SourceSettings(PasswordSettings):
-    """`source` may hold a password: show `shown_source` instead."""
+    """`source` and `clip_source` may hold a password: show `shown_source` instead."""
 
     source: str = Field(repr=False)
+    clip_source: str | None = Field(default=None, repr=False)
     username: str | None = Field(default=None, max_length=128)
     fps: float = Field(default=10, ge=1, le=120)
     rotate: Literal[0, 90, 180, 270] = 0
@@ -43,6 +44,17 @@ class SourceSettings(PasswordSettings):
             parse_source(source)
             return source.strip()
         return source
+
+    @field_validator("clip_source")
+    @classmethod
+    def _check_clip_source(cls, source: str | None, info: ValidationInfo) -> str | None:
+        if source is None or not source.strip():
+            return None
+        if parse_source(source).kind not in ("rtsp", "http"):
+            raise InputError("must be the rtsp:// or http:// address of the camera's larger stream")
+        if "source" in info.data and parse_source(info.data["source"]).kind == "file":
+            raise InputError("needs a live camera as the source, and not a recording")
+        return source.strip()
 
     @field_validator("rotate", "flip", mode="before")
     @classmethod
@@ -92,9 +104,9 @@ class SourceSettings(PasswordSettings):
 
     @model_validator(mode="after")
     def _check_login(self) -> "SourceSettings":
-        address = self.address
-        if self.has_password and address.kind in ("rtsp", "http") and (self.username, address.username) == (None, None):
-            raise InputError("a password needs a username")
+        for address in map(parse_source, filter(None, (self.source, self.clip_source))):
+            if self.has_password and address.kind in ("rtsp", "http") and self.username is address.username is None:
+                raise InputError("a password needs a username")
         return self
 
     @property
@@ -110,6 +122,16 @@ class SourceSettings(PasswordSettings):
     def is_live(self) -> bool:
         """False for a video file or a folder of images."""
         return self.address.kind != "file"
+
+    @property
+    def recording_fps(self) -> float | None:
+        """The rate of a folder or a bare stream, if one is given. The default of `fps` is for live cameras."""
+        return self.fps if "fps" in self.model_fields_set else None
+
+    @property
+    def clip_stream(self) -> "SourceSettings | None":
+        """The settings for reading `clip_source`, which shares all other keys with `source`."""
+        return self.model_copy(update={"source": self.clip_source}) if self.clip_source else None
 
     @property
     def geometry(self) -> Geometry:

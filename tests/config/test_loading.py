@@ -340,3 +340,12 @@ def test_any_input_gives_a_config_or_a_list_of_faults(tmp_path_factory, content,
     except ConfigError as error:
         outcome = error.faults
     assert outcome
+
+
+def test_a_clip_source_is_a_network_stream_whose_login_is_never_shown():
+    camera = CameraConfig(source="0", clip_source="rtsp://me:Zq7secret@127.0.0.1/main?token=Zq7secret")
+    assert "Zq7secret" not in repr(camera) + camera.model_dump_json()
+    with pytest.raises(ValueError, match="must be the rtsp:// or http:// address"):
+        CameraConfig(source="0", clip_source="1")
+    with pytest.raises(ValueError, match="needs a live camera"):
+        CameraConfig(source="video.mp4", clip_source="rtsp://127.0.0.1/main")

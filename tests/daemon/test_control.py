@@ -75,11 +75,11 @@ def test_changes_outlast_a_kill_and_old_commands_but_not_an_edit(broker, daemon,
     assert f"ignored the retained command on '{DOOR}/enabled/set'" in daemon.log
 
     bad = [("sensitivity", text) for text in ("1.5", "nan", "", "0,5", b"\xff", "0" * 100_000)]
-    for setting, payload in [*bad, ("enabled", "maybe"), ("relearn", "OFF"), ("source", "0")]:
+    for setting, payload in [*bad, ("enabled", "maybe"), ("relearn", "OFF"), ("source", "0"), ("snapshot", "PRESS")]:
         result = command(subscriber, setting, payload)
         assert (result["setting"], result["ok"], bool(result["error"])) == (setting, False, True)
     assert command(subscriber, "enabled", "OFF", "edgekde/test/dor")["error"] == "there is no such camera"
-    assert subscriber.texts(f"{DOOR}/+/state") == ["ON", "0.5"]
+    assert subscriber.texts(f"{DOOR}/+/state") == ["ON", "0.5", "OFF"]
     assert not list(daemon.state_dir.rglob("overrides*"))
 
     assert command(subscriber, "sensitivity", "0.75")["ok"]
@@ -138,9 +138,10 @@ def test_a_visit_with_zones_and_snapshots_fits_the_schemas_and_the_manuals_examp
     assert valid("mask", json.loads(masks[0].text["edgekde"]))["id"] == new["id"]
     assert all(mask.getbbox()[3] <= mask.height / 2 for mask in masks if mask.getbbox())
     pictures = [PIL.Image.open(io.BytesIO(message.payload)) for message in subscriber.on(f"{DOOR}/snapshot")]
-    first, best = [valid("snapshot", json.loads(picture.info["comment"])) for picture in pictures]
-    assert (first["id"], first["time"], first["last"], best["last"]) == (new["id"], new["time"], False, True)
-    assert [picture.convert("RGB").size for picture in pictures] == [(320, 120)] * 2
+    first, in_porch, best = [valid("snapshot", json.loads(picture.info["comment"])) for picture in pictures]
+    assert (first["id"], first["last"], in_porch["trigger"], best["last"]) == (new["id"], False, "zone", True)
+    assert porch in in_porch["zones"]
+    assert [picture.convert("RGB").size for picture in pictures] == [(320, 120)] * 3
 
 
 @given(st.sampled_from(["enabled", "sensitivity", "relearn"]), st.binary() | st.floats().map(str).map(str.encode))

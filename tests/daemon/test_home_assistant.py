@@ -61,6 +61,7 @@ def home_assistant(folder, broker):
 @pytest.mark.timeout(400)
 def test_from_discovery_to_removal(broker, daemon, pacing_video, quiet_video, tmp_path):
     door = {"source": pacing_video, "snapshots": True, "zones": {PATH: rectangle()}}
+    door["lines"] = {PATH: {"points": [[0.5, 0], [0.5, 1]]}}
     mqtt, subscriber = {"stats_interval_s": 1}, broker.subscribe()
     with home_assistant(tmp_path / "home", broker) as home:
         daemon.configure(broker, {DOOR: door, "yard": {"source": quiet_video}}, mqtt).start()
@@ -74,7 +75,13 @@ def test_from_discovery_to_removal(broker, daemon, pacing_video, quiet_video, tm
         subscriber.publish("edgekde/test/yard/view", "covered")
         home.wait_for("View", "covered", "yard")
         home.wait_for("View problem", "on", "yard")
-        home.wait_until(lambda: len(home.ask()[DOOR]) == 14 and float(home.state("Frame rate")) > 0)
+        home.wait_until(lambda: len(home.ask()[DOOR]) == 20 and float(home.state("Frame rate")) > 0)
+        home.wait_for("Recording problem", "off")
+        home.wait_until(lambda: all(int(home.state(f"{PATH} {way}")) > 0 for way in ("in", "out")))
+        # An event's state is the time at which it last fired.
+        home.wait_until(lambda: home.state(f"{PATH} crossed").startswith("20"))
+        home.call("press", "Take snapshot")
+        subscriber.wait_until(lambda: any(b'"request"' in m.payload for m in subscriber.on("+/+/+/snapshot")))
 
         home.call("turn_off", "Detection")
         home.wait_for("Detection", "off")
@@ -95,7 +102,7 @@ def test_from_discovery_to_removal(broker, daemon, pacing_video, quiet_video, tm
         )
 
         daemon.configure(broker, {DOOR: {"source": pacing_video}}, mqtt).start()
-        home.wait_until(lambda: {name: len(device) for name, device in home.ask().items()} == {DOOR: 12})
+        home.wait_until(lambda: {name: len(device) for name, device in home.ask().items()} == {DOOR: 14})
         home.wait_for("Sensitivity", "0.61")
 
         broker.kill()

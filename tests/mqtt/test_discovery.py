@@ -52,7 +52,8 @@ def test_a_camera_is_one_device_whose_topics_are_those_published(broker, run):
     _, subscriber = run({"door": ("path",)})
     config = subscriber.wait_for(CONFIGS).json
     diagnostics = ["Status", "View", "View problem", "Frame rate", "Latency", "Dropped frames", "Reconnects"]
-    controls = ["Detection", "Sensitivity", "Relearn background"]
+    diagnostics += ["Recording problem"]
+    controls = ["Detection", "Sensitivity", "Relearn background", "Recording"]
     assert names(config) == sorted(["Motion", "path motion", "Mask", *controls, *diagnostics])
     state_topics = {entity["state_topic"] for entity in config["components"].values() if "state_topic" in entity}
     assert state_topics - set(broker.retained()) == {"edgekde/test/stats"}

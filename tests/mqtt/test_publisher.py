@@ -1,17 +1,21 @@
 import io
 from datetime import datetime, timezone
 
+import jsonschema
 import numpy as np
 import PIL.Image
 import pytest
 
+from edgekde.config import CameraConfig
 from edgekde.monitor import CameraMonitor
-from edgekde.mqtt.payloads import EventPayload, MaskPayload
+from edgekde.monitor.payloads import EventPayload
+from edgekde.mqtt.payloads import MaskPayload
 from edgekde.mqtt.publisher import CameraPublisher
 from edgekde.mqtt.settings import PictureSettings
-from edgekde.types import Box, Size
+from edgekde.types.events import Crossing
 from tests.support.broker import assert_whole
 from tests.support.steps import SIZE, ScriptedPipeline
+from tools.write_schemas import schema
 
 NOON_S = datetime(2030, 1, 1, 12, tzinfo=timezone.utc).timestamp()
 
@@ -22,7 +26,7 @@ class Door:
     def __init__(self, link, size=SIZE, **settings):
         self.clock_offset_s, self.pipeline = 0, ScriptedPipeline(size)
         self.monitor = CameraMonitor("door", wall_clock=self._wall_clock)
-        self._publisher = CameraPublisher("door", PictureSettings(**settings), link, self.monitor.state)
+        self.publisher = CameraPublisher("door", PictureSettings(**settings), link, self.monitor.state)
 
     def _wall_clock(self):
         return NOON_S + (self.pipeline.frames - 1) / 10 + self.clock_offset_s
@@ -36,7 +40,7 @@ class Door:
 
     def publish(self, reports):
         for report in reports:
-            self._publisher.publish(report)
+            self.publisher.publish(report)
 
 
 @pytest.fixture
@@ -132,11 +136,27 @@ def test_a_clock_step_moves_the_next_event_and_not_the_open_one(link, subscriber
     assert [event["time"][:10] for event in subscriber.events()] == ["2030-01-01"] * 2 + ["2030-04-01"] * 2
 
 
-def test_the_last_snapshot_is_the_largest_view_that_is_not_cut_off(link, subscriber):
-    door = Door(link, Size(2560, 1440), snapshots=True)
-    for number, (right, area) in enumerate([(0.3, 0.1), (0.6, 0.2), (1, 0.3), (0.5, 0.15)]):
-        door.show(1, moving=True, box=Box(0.25, 0.5, right, 1), area=area, shade=50 * number)
+def test_each_crossing_is_sent_once_inside_its_event_and_counted(link, subscriber, broker):
+    door, line = Door(link), {"points": [[0, 0.6], [1, 0.6]]}
+    door.publisher.show_settings(CameraConfig(source="0", lines={"gate": line, "unused": line}))
+    for number in range(300):
+        crossing = Crossing("gate", "out" if number % 100 == 0 else "in", 500 + number / 10, number)
+        reports = door.monitor.take(door.pipeline.step(True, crossings=(crossing,)))
+        # A listener that has fallen behind gets only the reports that have messages.
+        door.publish(report for report in reports if report.message or number < 150)
     door.close()
-    subscriber.wait_until(lambda: len(subscriber.on("+/+/door/snapshot")) == 2)
-    pictures = [PIL.Image.open(io.BytesIO(message.payload)) for message in subscriber.on("+/+/door/snapshot")]
-    assert [(picture.size, picture.getpixel((0, 0))[0]) for picture in pictures] == [((1280, 720), n) for n in (0, 50)]
+    door.publisher.show_settings(CameraConfig(source="0", lines={"gate": line}))
+    link.close(30)
+    subscriber.catch_up()
+
+    crossed = [message.json for message in subscriber.on("edgekde/test/door/lines/gate/crossed")]
+    assert [(each["seq"], each["object"]) for each in crossed] == [(number, number) for number in range(300)]
+    jsonschema.validate(crossed[1], schema("crossing"))
+    assert (crossed[1]["time"], crossed[1]["direction"]) == ("2030-01-01T12:00:00.100Z", "in")
+    *_, update, end = subscriber.events()
+    assert (len(update["crossings"]), len(end["crossings"]), end["id"]) == (16, 256, crossed[0]["id"])
+    assert end["crossings"][-1].items() <= crossed[-1].items()
+    delivered = [m.topic.rpartition("/")[2] for m in subscriber.messages if m.topic.endswith(("events", "crossed"))]
+    assert delivered[0] == delivered[-1] == "events"
+    counts = {topic.partition("lines/")[2]: text for topic, text in broker.retained().items() if "/lines/" in topic}
+    assert counts == {"gate/in": "297", "gate/out": "3"}

@@ -215,7 +215,7 @@ def test_a_flood_of_invalid_commands_holds_no_memory_and_fills_no_log(broker, li
     lines, logger = [], logging.getLogger("edgekde.daemon.commands")
     limit = RateLimit()
     monkeypatch.setattr(logger, "handle", lambda record: limit.filter(record) and lines.append(record.msg))
-    commands = Commands(SimpleNamespace(cameras={}), link)
+    commands = Commands(SimpleNamespace(cameras={}), link, take_snapshot=None)
     link.start()
     broker.subscribe().wait_for(AVAILABLE, "online")
     broker.freeze()

@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from edgekde.mqtt.payloads import Payload
+from edgekde.monitor.payloads import Payload
 from tools.write_schemas import FOLDER, MODELS, schema
 
 

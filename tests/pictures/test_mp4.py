@@ -51,7 +51,8 @@ def test_a_copy_has_the_same_frames_at_the_same_times_and_any_sound_that_fits(
     copy(source, tmp_path / "copy.mp4", crash_safe=crash_safe).close()
     assert frames_of(tmp_path / "copy.mp4") == frames_of(source)
     with av.open(str(tmp_path / "copy.mp4")) as container:
-        assert container.duration / 1e6 == pytest.approx(5, abs=0.2)
+        video = container.streams.video[0]
+        assert 4.99 < video.duration * video.time_base < 5.6
         if sound_codec == "aac":
             sound = np.hstack([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
             assert (len(sound) / 16000, sound.std()) == pytest.approx((5, 0.17), rel=0.05)

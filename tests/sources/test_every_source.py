@@ -188,3 +188,11 @@ def test_processes_stay_light_and_die_with_a_killed_daemon(kind, start_camera):
     assert_group_ends(int(leader))
     assert daemon_has_pyav == "False"
     assert not [name for name in ("cv2", "numpy", "pydantic", "onnxruntime") if name in libraries]
+
+
+@pytest.mark.parametrize(("keys", "step_s"), [({}, 0.04), ({"fps": 5}, 0.2)])
+def test_a_folder_plays_at_the_rate_that_is_given(tmp_path, keys, step_s):
+    for number in range(2):
+        (tmp_path / f"{number}.pgm").write_bytes(b"P5\n32 32 255\n" + bytes(1024))
+    with Capture(SourceSettings(source=tmp_path, **keys)) as capture:
+        assert [wait_for(capture, Frame).timestamp_s for _ in range(2)] == pytest.approx([0, step_s])

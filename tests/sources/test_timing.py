@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from edgekde.sources.live import delivery, feeds
 from edgekde.sources.live.feeds import TCP_CAPACITY, Stamped, StampedFeed
 from edgekde.sources.live.timing import CameraClock, RateLimit
+from edgekde.sources.recent.ring import Ring
 
 
 @given(st.integers(1, 60), st.integers(1, 60), st.integers(0, 100))
@@ -59,7 +60,7 @@ class Simulation:
                 patch.setattr(module, "time", SimpleNamespace(monotonic=lambda: self.now_s))
             patch.setattr(feeds, "count_waits", lambda: self.wake_ups)
             with pytest.raises(EOFError):
-                delivery.deliver(StampedFeed(self._packets(), TCP_CAPACITY), self, fps, self)
+                delivery.deliver(StampedFeed(self._packets(), TCP_CAPACITY), self, fps, self, Ring())
         self.flush()
         return self
 

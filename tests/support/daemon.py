@@ -75,7 +75,7 @@ class DaemonProcess:
         assert self.wait() == 0, self.log
         assert time.monotonic() - began_s < 3, self.log
         assert "Traceback" not in self.log, self.log
-        wait_until(lambda: not any(map(_is_running, children)))
+        wait_until(lambda: not any(map(is_running, children)))
 
     def kill(self):
         self.process.kill()
@@ -93,7 +93,7 @@ class DaemonProcess:
                     child.kill()
 
 
-def _is_running(process):
+def is_running(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import av
+import numpy as np
 
 from tests.support.videos import encoder_options
 
@@ -43,20 +44,40 @@ def _encode(video, codec, gop_s, b_frames):
         return [bytes(packet) for packet in packets], float(fps), leads if b_frames else [0]
 
 
+def _tone():
+    """Two seconds of AAC, at 16 kHz in one channel."""
+    encoder = av.CodecContext.create("aac", "w")
+    encoder.sample_rate, encoder.layout, encoder.format = 16000, "mono", "fltp"
+    samples = 0.25 * np.sin(np.arange(32768, dtype=np.float32) * np.pi / 16)
+    frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+    frame.sample_rate = 16000
+    return [bytes(packet) for packet in encoder.encode(frame)[2:]]
+
+
 class RtspServer:
     """Loops `video` at its own speed. Each connection starts at the video's first frame.
 
     `with RtspServer(video) as camera:` starts it, and `camera.url` is its address, with the login if there is one.
     `packets` holds one encoded picture each, and may be tampered with before a start. `certificate` is a PEM file
-    with a key, for rtsps. `leads` says by how many frames each picture is shown after it is sent.
+    with a key, for rtsps. `leads` says by how many frames each picture is shown after it is sent. `sound` adds a tone.
     """
 
     def __init__(
-        self, video, codec="h264", username="admin", password=None, digest=True, gop_s=1, certificate=None, b_frames=0
+        self,
+        video,
+        codec="h264",
+        username="admin",
+        password=None,
+        digest=True,
+        gop_s=1,
+        certificate=None,
+        b_frames=0,
+        sound=False,
     ):
         self.packets, self.fps, self.leads = _encode(video, codec, gop_s, b_frames)
         self.username, self.password = username, password
         self._plan = {"codec": codec, "digest": digest, "certificate": certificate and str(certificate)}
+        self._plan["sound"] = _tone() if sound else None
         self._holder = reserve_port()
         self.port = self._holder.getsockname()[1]
         self._process = None

@@ -13,6 +13,12 @@ gi.require_version("GstRtsp", "1.0")
 gi.require_version("GstRtspServer", "1.0")
 from gi.repository import Gio, GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
 
+SOUND = (
+    "appsrc name=sound format=time"
+    " caps=audio/mpeg,mpegversion=4,stream-format=raw,rate=16000,channels=1,codec_data=(buffer)1408"
+    " ! rtpmp4gpay name=pay1 pt=97"
+)
+
 
 def feed(_factory, media, plan):
     counter = itertools.count()
@@ -25,6 +31,15 @@ def feed(_factory, media, plan):
         source.emit("push-buffer", buffer)
 
     media.get_element().get_by_name("source").connect("need-data", push)
+    if plan["sound"]:
+        media.get_element().get_by_name("sound").connect("need-data", push_sound, plan["sound"], itertools.count())
+
+
+def push_sound(source, _length, packets, counter):
+    index = next(counter)
+    buffer = Gst.Buffer.new_wrapped(packets[index % len(packets)])
+    buffer.dts = buffer.pts = index * 1024 * Gst.SECOND // 16000
+    source.emit("push-buffer", buffer)
 
 
 def authentication(plan, factory):
@@ -55,7 +70,7 @@ def main():
     factory = GstRtspServer.RTSPMediaFactory()
     factory.set_launch(
         f"( appsrc name=source format=time caps=video/x-{codec},stream-format=byte-stream,alignment=au"
-        f" ! rtp{codec}pay name=pay0 pt=96 )"
+        f" ! rtp{codec}pay name=pay0 pt=96 {SOUND if plan['sound'] else ''} )"
     )
     factory.set_protocols(GstRtsp.RTSPLowerTrans.TCP)
     factory.connect("media-configure", feed, plan)

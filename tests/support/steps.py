@@ -21,12 +21,12 @@ class ScriptedPipeline:
         self._tracker = EventTracker(TrackerSettings(off_delay_s=off_delay_s))
         self._mask = np.zeros((119, 161), np.uint8)
 
-    def step(self, moving, box=BOX, area=0.1, shade=0, ignored=(), **fields):
+    def step(self, moving, box=BOX, area=0.1, shade=0, ignored=(), object_id=7, zones=(), crossings=(), **fields):
         time_s, mask = 500 + self.frames / 10, self._mask
         mask[3, : self.frames] = 255
         self.frames += 1
-        blobs = (Blob(box, area, mask, time_s - 0.5, id=7, velocity=(0.5, 0)),) if moving else ()
-        change = self._tracker.update(blobs, time_s, self._size)
+        blobs = (Blob(box, area, mask, time_s - 0.5, id=object_id, velocity=(0.5, 0)),) if moving else ()
+        change = self._tracker.update(blobs, time_s, self._size, dict.fromkeys(zones, time_s), None, crossings)
         return Step(
             frame=Frame(Picture(np.full(self._size[::-1], shade, np.uint8)), time_s, self._size),
             detection=Detection(mask, mask, mask),

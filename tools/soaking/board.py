@@ -17,17 +17,20 @@ from tests.support.cameras import MjpegServer, multipart
 from tests.support.daemon import DaemonProcess, SteppedClock
 from tests.support.rtsp import RtspServer
 from tests.support.scenes import FPS
-from tools.soaking.faults import CAMERAS, RTSP_CAMERAS, Fault
+from tools.soaking.archive import MIN_FREE_MB, Archive
+from tools.soaking.faults import CAMERAS, RECORDED_CAMERAS, RTSP_CAMERAS, Fault
 
 CLOCK_OFFSETS_S = (0, -10, 10, -3600, 90 * 86_400)
 _ALLOW_ALL = "topic readwrite #"
-_DISK_SIZE = "4m"
+_DISK_SIZE = "12m"
 
 
 class Board:
     """`faults` has the fault that each part has now, with the time when it began. Needs the right to mount a tmpfs."""
 
-    def __init__(self, stack: ExitStack, folder: Path, videos: list[Path], broker_hangs_up: bool) -> None:
+    def __init__(
+        self, stack: ExitStack, folder: Path, videos: list[Path], broker_hangs_up: bool, history_mb: int
+    ) -> None:
         self.faults: dict[str, tuple[str, float]] = {}
         self.broker_mended: tuple[str, float] = ("", 0.0)
         self.kills_s: list[float] = []
@@ -43,7 +46,9 @@ class Board:
         self.broker.start()
 
         self.cameras = {
-            name: stack.enter_context(RtspServer(video) if name in RTSP_CAMERAS else MjpegServer(_images(video), FPS))
+            name: stack.enter_context(
+                RtspServer(video, sound=True) if name in RTSP_CAMERAS else MjpegServer(_images(video), FPS)
+            )
             for name, video in zip(CAMERAS, videos, strict=True)
         }
         self._clock = SteppedClock(folder)
@@ -53,8 +58,14 @@ class Board:
         stack.callback(subprocess.run, ["umount", "--lazy", self.daemon.state_dir])
         stack.enter_context(self.daemon)
         cameras = {name: {"source": camera.url, "off_delay_s": 2} for name, camera in self.cameras.items()}
+        for name in RECORDED_CAMERAS:
+            cameras[name] |= {"record": True, "snapshots": True}
+        history = {"max_size_mb": history_mb, "min_free_mb": MIN_FREE_MB}
+        self.archive = Archive(self.daemon.state_dir / "soak/history", history_mb)
         # At this level the log names each event message, which shows what a killed daemon had made.
-        self.daemon.configure(self.broker, cameras, {"stats_interval_s": 1}, node="soak", log_level="debug")
+        self.daemon.configure(
+            self.broker, cameras, {"stats_interval_s": 1}, node="soak", log_level="debug", history=history
+        )
         self._start_daemon()
 
     def harm(self, fault: Fault, rng: random.Random) -> bool:
@@ -82,7 +93,7 @@ class Board:
                 self.broker.set_access_list("topic read #")
             case "broker denies events":
                 # The subscriber may still read them, or what the broker had already taken would be withheld.
-                states = ("available", "stats", "+/status", "+/view", "+/motion", "+/mask", "+/+/state")
+                states = ("available", "stats", "+/status", "+/view", "+/motion", "+/mask", "+/snapshot", "+/+/state")
                 allowed = (f"topic write edgekde/soak/{topic}" for topic in states)
                 self.broker.set_access_list("topic read #", "topic write homeassistant/#", *allowed)
             case "disk full":

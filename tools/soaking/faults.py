@@ -8,6 +8,8 @@ BOARDS = ("kept", "second", "third")
 KEPT_BOARD = BOARDS[0]
 RTSP_CAMERAS, MJPEG_CAMERAS = ("north", "east"), ("south", "west")
 CAMERAS = RTSP_CAMERAS + MJPEG_CAMERAS
+# Clips of the first two are copied, and those of the third are encoded.
+RECORDED_CAMERAS = CAMERAS[:3]
 
 
 class Kind(NamedTuple):

@@ -51,11 +51,11 @@ def open_url(job: Job, options: dict[str, str], format: str | None = None) -> In
     raise fault
 
 
-def packets(job: Job, container: InputContainer, stream: av.stream.Stream) -> Iterator["av.Packet[Any]"]:
+def packets(job: Job, container: InputContainer, *streams: av.stream.Stream) -> Iterator["av.Packet[Any]"]:
     """Ends if the camera ends the stream in good order, and raises CaptureError otherwise."""
     try:
         asked_s = time.monotonic()
-        for packet in container.demux(stream):
+        for packet in container.demux(*streams):
             # When its time runs out, FFmpeg first hands over the last packet that it held back, and then waits again.
             if time.monotonic() - asked_s >= job.timeout_s and job.kind != "usb":
                 raise _no_answer(job)

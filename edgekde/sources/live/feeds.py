@@ -41,9 +41,12 @@ TCP_CAPACITY = Capacity(size_bytes=128 << 10)
 
 
 class Arrival(NamedTuple):
+    """`stamp_s` is the camera's own timestamp, if it gives one."""
+
     packet: object
     time_s: float
     is_key_frame: bool
+    stamp_s: float | None = None
 
 
 class Batch(NamedTuple):
@@ -123,7 +126,8 @@ class StampedFeed:
         return stamped, time_s, now_s, waited
 
     def _arrival(self, stamped: Stamped, clock_s: float) -> Arrival:
-        return Arrival(stamped.packet, self._spacing.time_s(stamped.stamp_s, clock_s), stamped.is_key_frame)
+        time_s = self._spacing.time_s(stamped.stamp_s, clock_s)
+        return Arrival(stamped.packet, time_s, stamped.is_key_frame, stamped.stamp_s)
 
     def _read_all_waiting(self) -> list[Arrival]:
         arrivals, size_bytes, waited = [], 0, False

@@ -6,13 +6,13 @@ from typing import Any
 
 import av
 
-from edgekde.sources.decoding import Converter, Decoder
+from edgekde.sources.decoding import Converter, Decoder, as_packet, new_codec, raw_picture
 from edgekde.sources.geometry import Geometry
-from edgekde.sources.worker.sender import Plane, RawPicture
+from edgekde.sources.worker.sender import RawPicture
 from edgekde.types import Size
 
 # JPEG can be decoded at a half, a quarter or an eighth of its size, for less work. What is left after cropping keeps
-# at least these sides, which is enough for detection, snapshots and the page.
+# at least these sides, which is enough for detection and the page. A snapshot is decoded again, at full size.
 _LEAST_LONG_SIDE, _LEAST_SHORT_SIDE = 640, 240
 _MOST_HALVINGS = 3
 # Threads cost CPU and a frame of delay each, so a camera gets them only once a single thread has fallen behind.
@@ -45,7 +45,7 @@ class StreamDecoder:
 
     def decode(self, packet: "av.Packet[Any] | bytes", time_s: float) -> Iterator[tuple[av.VideoFrame, float]]:
         if isinstance(packet, bytes):
-            packet = _as_packet(packet)
+            packet = as_packet(packet)
         if packet.pts is not None:
             self._stamps_step_back |= packet.pts < self._latest_pts
             self._latest_pts = packet.pts
@@ -63,9 +63,8 @@ class StreamDecoder:
             yield frame, time_s if wrongly_stamped or own_time_s is None else own_time_s
 
     def picture(self, frame: av.VideoFrame) -> RawPicture:
-        planes, full_range = self._converter.planes(frame)
-        rows = [Plane(memoryview(plane), plane.width, plane.height, plane.line_size) for plane in planes]
-        return RawPicture(rows, full_range, self._size if self._halvings else Size(frame.width, frame.height))
+        picture = raw_picture(self._converter, frame)
+        return picture._replace(source_size=self._size) if self._halvings else picture
 
     def speed_up(self) -> None:
         if self._name in ("h264", "hevc") and self._threads == 1:
@@ -95,17 +94,3 @@ class StreamDecoder:
         self._codec.extradata = old.extradata
         self._codec.width, self._codec.height = old.coded_width, old.coded_height
         self._decoder = Decoder(self._codec, self._threads, self._halvings)
-
-
-def new_codec(name: str) -> av.VideoCodecContext:
-    codec = av.CodecContext.create(name, "r")
-    assert isinstance(codec, av.VideoCodecContext)
-    return codec
-
-
-def _as_packet(jpeg: bytes) -> "av.Packet[Any]":
-    # A packet that FFmpeg allocates has the zeroed margin that its decoders read into.
-    packet: av.Packet[Any] = av.Packet(len(jpeg))
-    packet.update(jpeg)
-    packet.is_keyframe = True
-    return packet

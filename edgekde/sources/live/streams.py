@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import av
 from av.container import InputContainer
 
+from edgekde.pictures.mp4 import fits_in_mp4
+from edgekde.sources.decoding import new_codec
 from edgekde.sources.errors import CaptureError
 from edgekde.sources.live import http_cameras, usb
 from edgekde.sources.live.connection import BROKE_OFF, QUICK_START, open_url, packets
 from edgekde.sources.live.feeds import TCP_CAPACITY, Capacity, Feed, Stamped, StampedFeed
-from edgekde.sources.live.stream_decoder import StreamDecoder, new_codec
+from edgekde.sources.live.stream_decoder import StreamDecoder
+from edgekde.sources.recent.packets import KEPT_CODECS, Formats, Track
+from edgekde.sources.recent.ring import Ring
 from edgekde.sources.worker.messages import Job
 from edgekde.types import Size
 
@@ -20,35 +25,51 @@ _USB_FRAMES_KEPT = {"uvcvideo": 16}
 _RTSP = {
     # UDP loses packets, and each loss greys the picture until the next key frame.
     "rtsp_transport": "tcp",
-    "allowed_media_types": "video",
     "protocol_whitelist": "tcp,tls",
     **QUICK_START,
 }
 
 
-def open_camera(job: Job) -> tuple[Feed, StreamDecoder]:
+def open_camera(job: Job, ring: Ring) -> tuple[Feed, StreamDecoder]:
+    """Tells `ring` what the packets will hold. Sound goes straight there, since nothing else needs it."""
     capacity = TCP_CAPACITY
     if job.kind == "usb":
         device = usb.check_camera(job.targets[0])
         container, capacity = _open_usb(job, device), Capacity(frames=_USB_FRAMES_KEPT.get(device.driver, 0))
     elif job.kind == "rtsp":
-        container = open_url(job, _RTSP)
+        container = open_url(job, {**_RTSP, "allowed_media_types": "video+audio" if job.sound else "video"})
     elif feed := http_cameras.open_jpeg_feed(job):
+        ring.formats = Formats(Track("mjpeg"))
         return feed, StreamDecoder(new_codec("mjpeg"), job.geometry)
     else:
         container = http_cameras.open_video_stream(job)
     if not container.streams.video:
         raise CaptureError("the stream holds no video; check the path in the URL")
-    decoder = StreamDecoder(container.streams.video[0].codec_context, job.geometry)
-    return StampedFeed(_stamped_packets(job, container, decoder), capacity), decoder
+    video, sound = container.streams.video[0], next(filter(fits_in_mp4, container.streams.audio), None)
+    decoder = StreamDecoder(video.codec_context, job.geometry)
+    if video.codec_context.name in KEPT_CODECS:
+        ring.formats = Formats(_track(video), _track(sound, sound.sample_rate, sound.channels) if sound else None)
+    streams = [video, sound] if sound and ring.formats.sound else [video]
+    return StampedFeed(_stamped_packets(packets(job, container, *streams), video, decoder, ring), capacity), decoder
 
 
-def _stamped_packets(job: Job, container: InputContainer, decoder: StreamDecoder) -> Iterator[Stamped]:
-    stream = container.streams.video[0]
-    tick_s = float(stream.time_base or 0)
-    for packet in packets(job, container, stream):
-        stamp_s = None if packet.pts is None else packet.pts * tick_s
-        yield Stamped(packet, stamp_s, packet.size, packet.is_keyframe, decoder.reorders)
+def _track(stream: av.VideoStream | av.AudioStream, sample_rate: int = 0, channels: int = 0) -> Track:
+    codec = stream.codec_context
+    return Track(codec.codec.canonical_name, (codec.extradata or b"").hex(), sample_rate, channels)
+
+
+def _stamped_packets(
+    arriving: Iterator["av.Packet[Any]"], video: av.VideoStream, decoder: StreamDecoder, ring: Ring
+) -> Iterator[Stamped]:
+    video_index = video.index
+    ticks_s = [float(stream.time_base or 0) for stream in video.container.streams]
+    for packet in arriving:
+        index = packet.stream_index
+        stamp_s = None if packet.pts is None else packet.pts * ticks_s[index]
+        if index == video_index:
+            yield Stamped(packet, stamp_s, packet.size, packet.is_keyframe, decoder.reorders)
+        elif stamp_s is not None:
+            ring.add_sound(packet, stamp_s)
     raise CaptureError(BROKE_OFF)
 
 

@@ -8,8 +8,10 @@ import threading
 from contextlib import ExitStack, suppress
 
 from edgekde.sources.errors import CaptureError
+from edgekde.sources.recent.replies import send_packets, send_picture
+from edgekde.sources.recent.ring import Ring
 from edgekde.sources.worker import messages
-from edgekde.sources.worker.messages import Failed, Finished, Job, Message, SetQuiet
+from edgekde.sources.worker.messages import Failed, Finished, Job, Keep, Message, SendPackets, SendPicture, SetQuiet
 from edgekde.sources.worker.sender import Plane, RawPicture, Sender
 from edgekde.types import InputError
 
@@ -30,11 +32,11 @@ def main(releases: int) -> None:
     assert isinstance(job, Job)
     # A recording is played frame by frame, so reading far ahead would only take memory.
     sender = Sender(link, releases, most_in_flight=2 if job.kind == "file" else 12)
-    at_end = ExitStack()
-    threading.Thread(target=_listen_to_parent, args=(link, sender, at_end)).start()
+    ring, at_end = Ring(), ExitStack()
+    threading.Thread(target=_listen_to_parent, args=(link, sender, ring, at_end)).start()
     last: Message = Finished()
     try:
-        _work(job, sender, at_end)
+        _work(job, sender, ring, at_end)
     except (CaptureError, InputError) as fault:
         last = Failed(str(fault)[:_MAX_REASON_LENGTH], isinstance(fault, CaptureError) and fault.login_refused)
     except Exception as fault:
@@ -44,43 +46,57 @@ def main(releases: int) -> None:
         sender.send(last)
 
 
-def _listen_to_parent(link: socket.socket, sender: Sender, at_end: ExitStack) -> None:
+def _listen_to_parent(link: socket.socket, sender: Sender, ring: Ring, at_end: ExitStack) -> None:
     """Sleeps until the parent speaks. It has a thread of its own so that it can end a worker whose decoder hangs."""
     try:
         with at_end:
             while True:
-                message, _ = messages.receive(link)
-                if isinstance(message, SetQuiet):
-                    sender.set_quiet(message.quiet)
+                message, descriptors = messages.receive(link)
+                match message:
+                    case SetQuiet(quiet):
+                        sender.set_quiet(quiet)
+                    case Keep():
+                        ring.keep = message
+                    case SendPackets(time_s) | SendPicture(time_s):
+                        reply = send_packets if isinstance(message, SendPackets) else send_picture
+                        threading.Thread(
+                            target=reply, args=(ring, socket.socket(fileno=descriptors[0]), time_s)
+                        ).start()
     finally:
         os._exit(0)
 
 
-def _work(job: Job, sender: Sender, at_end: ExitStack) -> None:
+def _work(job: Job, sender: Sender, ring: Ring, at_end: ExitStack) -> None:
     """Imports are local, so that each kind of source pays for its own libraries alone."""
     if job.kind == "file":
-        _send_recording(job.targets[0], sender)
+        _send_recording(job, sender, ring)
         return
-    from edgekde.sources.live.delivery import deliver
+    from edgekde.sources.live.delivery import deliver, keep_only
 
     if job.kind in ("rpicam", "jetson"):
         from edgekde.sources.live import board_cameras
 
-        deliver(*board_cameras.open_camera(job, at_end), job.fps, sender)
+        deliver(*board_cameras.open_camera(job, at_end), job.fps, sender, ring)
     else:
         from edgekde.sources.live import streams
 
-        deliver(*streams.open_camera(job), job.fps, sender)
+        feed, decoder = streams.open_camera(job, ring)
+        if job.decode:
+            deliver(feed, decoder, job.fps, sender, ring)
+        else:
+            keep_only(feed, decoder, sender, ring)
 
 
-def _send_recording(path: str, sender: Sender) -> None:
+def _send_recording(job: Job, sender: Sender, ring: Ring) -> None:
     from pathlib import Path
 
     from edgekde.sources.geometry import Geometry
     from edgekde.sources.recordings.readers import open_reader
 
-    for frame in open_reader(Path(path)).frames(Geometry()):
+    for frame in open_reader(Path(job.targets[0]), job.recording_fps).frames(Geometry()):
         images = (frame.picture.luma, *(frame.picture.chroma or ()))
         planes = [Plane(image.ravel().data, image.shape[1], image.shape[0], image.shape[1]) for image in images]
-        sender.add(RawPicture(planes, frame.picture.full_range, frame.source_size), frame.timestamp_s)
+        picture = RawPicture(planes, frame.picture.full_range, frame.source_size)
+        ring.add_picture(picture, frame.timestamp_s)
+        sender.add(picture, frame.timestamp_s)
         sender.flush()

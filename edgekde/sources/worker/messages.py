@@ -25,7 +25,11 @@ _CAMERA_STOP_S = {"jetson": 5.0}
 
 
 class Job(NamedTuple):
-    """To the worker, first of all: what to read. `targets` may hold a password, so this is never a command line."""
+    """To the worker, first of all: what to read. `targets` may hold a password, so this is never a command line.
+
+    `recording_fps` is the rate of a recording with no timestamps. `sound` asks an RTSP camera for its sound too.
+    Without `decode`, the worker sends no pictures, and only keeps packets.
+    """
 
     kind: str
     targets: list[str]
@@ -36,6 +40,9 @@ class Job(NamedTuple):
     tls_verify: bool
     ca_file: str | None
     camera_options: dict[str, str | bool]
+    recording_fps: float | None = None
+    sound: bool = False
+    decode: bool = True
 
     def __repr__(self) -> str:
         return f"Job({self.kind})"
@@ -53,6 +60,26 @@ class SetQuiet(NamedTuple):
     """To the worker: whether frames may wait, and come in bursts."""
 
     quiet: bool
+
+
+class Keep(NamedTuple):
+    """To the worker: how many seconds of packets to keep. Unless they are `for_clips`, they serve only pictures."""
+
+    duration_s: float = 0.0
+    for_clips: bool = False
+    sound: bool = False
+
+
+class SendPackets(NamedTuple):
+    """To the worker, with a socket: write there the kept packets from this time on, and then each that comes."""
+
+    since_s: float
+
+
+class SendPicture(NamedTuple):
+    """To the worker, with a socket: write there the frame of this time, at its full size."""
+
+    time_s: float
 
 
 class NewMemory(NamedTuple):
@@ -97,6 +124,10 @@ class AwaitingKeyFrame(NamedTuple):
     """To the parent, about once a second: packets arrive, but they cannot be decoded until a key frame comes."""
 
 
+class Receiving(NamedTuple):
+    """To the parent, about once a second, from a worker that does not decode: packets are arriving."""
+
+
 class Failed(NamedTuple):
     """To the parent: a CaptureError. Nothing follows."""
 
@@ -108,7 +139,8 @@ class Finished(NamedTuple):
     """To the parent: the recording has been read to its end. Nothing follows."""
 
 
-Message = Job | SetQuiet | NewMemory | Pictures | AwaitingKeyFrame | Failed | Finished
+_ToWorker = Job | SetQuiet | Keep | SendPackets | SendPicture
+Message = _ToWorker | NewMemory | Pictures | AwaitingKeyFrame | Receiving | Failed | Finished
 _TYPES = {kind.__name__: kind for kind in get_args(Message)}
 
 

@@ -5,34 +5,23 @@ import select
 import signal
 import socket
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, suppress
 
 from edgekde.sources.errors import CaptureError
 from edgekde.sources.worker import messages
-from edgekde.sources.worker.messages import Failed, Job, Message, NewMemory, SetQuiet
+from edgekde.sources.worker.launch import launch
+from edgekde.sources.worker.messages import Failed, Job, Message, NewMemory
 from edgekde.sources.worker.shared_pictures import SharedPictures
 
 # How long a worker takes to end, once it has let go of its camera.
 _EXIT_S = 0.3
-# The process loads what the daemon loaded, and nothing from the folder that it happens to start in.
-_BOOT = "import sys; sys.path[:] = sys.argv[2:]; from edgekde.sources.worker.child import main; main(int(sys.argv[1]))"
-# A copy, as OpenCV puts its own folder on the path while it loads, and a decoder that inherited that would crash.
-_PATH = tuple(sys.path)
-
-
-def _environment() -> dict[str, str]:
-    """Ours, less our settings, which may be secrets, and less proxies, through which FFmpeg would send a login."""
-    kept = {k: v for k, v in os.environ.items() if not k.upper().startswith("EDGEKDE_") and k.lower() != "http_proxy"}
-    # Idle BLAS threads and a heap for each thread would cost megabytes for every camera.
-    return kept | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
 
 
 class WorkerProcess:
     """The process ends when its socket closes, which also happens when the parent is killed.
 
-    `receive` returns early when `alarm` becomes readable. `set_quiet` may be called from any thread.
+    `receive` returns early when `alarm` becomes readable. `tell` and `ask` may be called from any thread.
     """
 
     def __init__(self, job: Job, alarm: socket.socket) -> None:
@@ -48,15 +37,13 @@ class WorkerProcess:
             ours.callback(os.close, self._releases)
             theirs.callback(os.close, their_releases)
             messages.send(self._link, job)
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, str(their_releases), *_PATH],
+            self._process = launch(
+                "edgekde.sources.worker.child",
+                their_releases,
                 stdin=their_link.fileno(),
                 # Libraries print URLs, passwords and all.
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                pass_fds=[their_releases],
-                env=_environment(),
-                start_new_session=True,
             )
             self._channels = ours.pop_all()
         # A worker that has hung must not block those who write to it.
@@ -70,9 +57,16 @@ class WorkerProcess:
     def pid(self) -> int:
         return self._process.pid
 
-    def set_quiet(self, quiet: bool) -> None:
+    def tell(self, message: Message) -> None:
         with suppress(OSError):
-            messages.send(self._link, SetQuiet(quiet))
+            messages.send(self._link, message)
+
+    def ask(self, request: Message) -> socket.socket:
+        """The socket on which the reply comes. It ends at once if the worker has gone."""
+        ours, theirs = socket.socketpair()
+        with theirs, suppress(OSError):
+            messages.send(self._link, request, [theirs.fileno()])
+        return ours
 
     def receive(self, timeout_s: float) -> Message | None:
         """None if nothing came in time. A fault or a crash raises CaptureError.
