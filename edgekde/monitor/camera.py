@@ -12,7 +12,7 @@ from edgekde.monitor.reports import Report
 from edgekde.monitor.settings import CameraSettings
 from edgekde.monitor.states import VIEW_PROBLEMS, Status
 from edgekde.pipeline import DamagedRecordingError, Pipeline
-from edgekde.sources import Capture, Ended, Offline, Recording
+from edgekde.sources import Capture, Ended, Offline
 from edgekde.types import Frame, InputError, Size
 from edgekde.types.events import EndReason, View
 
@@ -94,6 +94,8 @@ class Camera:
                 for frame in self._captured_frames():
                     yield from self._examine(frame)
             else:
+                from edgekde.sources import Recording  # It loads PyAV, which a live camera leaves to its worker.
+
                 with Recording(self._applied, self._applied.recording_fps) as opening:
                     self._pipeline.prime(opening)
                 self._open_capture(True)

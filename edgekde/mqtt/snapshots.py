@@ -27,12 +27,16 @@ _HEADER_BYTES = 20
 
 @dataclass
 class _Due:
-    """A snapshot that waits for a good frame. It goes out from `earliest_s`, once the subject is whole."""
+    """A snapshot that waits for a good frame."""
 
     trigger: Trigger
-    earliest_s: float
-    latest_s: float
+    since_s: float
     best: Shot | None = None
+
+    def is_ready(self, now_s: float) -> bool:
+        if not (self.best and self.best.is_whole):
+            return now_s >= self.since_s + _LONGEST_WAIT_S
+        return self.trigger == "zone" or now_s >= self.since_s + _LEAST_WAIT_S
 
 
 @dataclass
@@ -71,26 +75,33 @@ class SnapshotPublisher:
     def _follow_event(self, report: Report, record: EventRecord, shot: Shot | None) -> None:
         now_s = report.timestamp_s
         if not (progress := self._progress) or progress.event_id != record.id:
-            progress = self._progress = _Progress(record.id, _due_from("start", now_s))
+            progress = self._progress = _Progress(record.id, _Due("start", now_s))
         if set(report.state.zones) - set(progress.zones):
+            if progress.due and progress.due.best and progress.zones and now_s - progress.due.since_s >= _LEAST_WAIT_S:
+                # The zone that the subject came through first is owed a picture of its own.
+                self._send_due(progress, record, now_s)
             # The subject must be seen in the zone, so frames from before it got there will not do.
-            progress.due = progress.due or _Due("zone", now_s, now_s + _LONGEST_WAIT_S)
+            progress.due = progress.due or _Due("zone", now_s)
             progress.due.best = None
         progress.zones = report.state.zones
         objects = {each.id for each in record.event.objects}
         if not progress.due and objects - progress.objects and now_s - progress.sent_s >= _NEW_OBJECT_PAUSE_S:
-            progress.due = _due_from("object", now_s)
+            progress.due = _Due("object", now_s)
 
         if due := progress.due:
             due.best = better(due.best, shot, self._footage)
-            if due.best and (report.ended or now_s >= (due.earliest_s if due.best.is_whole else due.latest_s)):
-                progress.due, progress.sent_s, progress.objects = None, now_s, objects
-                self._send(due.best, record, due.trigger)
+            if report.ended or due.is_ready(now_s):
+                self._send_due(progress, record, now_s)
         progress.best = better(progress.best, shot, self._footage)
         if report.ended:
             self._progress = None
             if progress.best:
                 self._send(progress.best, record, "end")
+
+    def _send_due(self, progress: _Progress, record: EventRecord, now_s: float) -> None:
+        if (due := progress.due) and due.best:
+            progress.due, progress.sent_s, progress.objects = None, now_s, {each.id for each in record.event.objects}
+            self._send(due.best, record, due.trigger)
 
     def _send(self, shot: Shot, record: EventRecord | None, trigger: Trigger) -> None:
         from edgekde.pictures.drawing import encode_jpeg
@@ -110,7 +121,3 @@ class SnapshotPublisher:
             if self._link.offer(self._topic, jpeg[:_HEADER_BYTES] + comment + jpeg[_HEADER_BYTES:]):
                 return
             time.sleep(_RETRY_S)
-
-
-def _due_from(trigger: Trigger, now_s: float) -> _Due:
-    return _Due(trigger, now_s + _LEAST_WAIT_S, now_s + _LONGEST_WAIT_S)

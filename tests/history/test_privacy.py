@@ -49,6 +49,7 @@ def test_a_privacy_area_is_black_in_every_output(broker, daemon, listed, command
             subscriber.wait_for(f"edgekde/test/{name}/status", "online")
             subscriber.publish(f"edgekde/test/{name}/snapshot/set", "PRESS")
             outputs[name, "page"] = [live_picture(daemon, name)]
+            outputs[name, "still"] = [read_jpeg(ask_page(daemon, f"media/still.jpg?camera={name}"))]
         wait_until(lambda: {event["camera"] for event in listed() if event["end"]} == set(cameras), pause_s=0.3)
         daemon.stop()
 
@@ -71,7 +72,7 @@ def test_a_privacy_area_is_black_in_every_output(broker, daemon, listed, command
         height, width = image.shape[:2]
         assert image[height // 4, round(0.93 * width)].min() < 70 > image[height // 4, round(0.93 * width), 2]
 
-    assert len(outputs) == 13
+    assert len(outputs) == 16
     assert [name for name, pictures in outputs.items() if not pictures or any(map(shows_secret, pictures))] == []
 
 

@@ -41,6 +41,9 @@ class FakeCapture:
     def set_quiet(self, quiet):
         self.quiet.append(quiet)
 
+    def keep(self, _keep):
+        pass
+
     def close(self):
         pass
 
@@ -54,7 +57,7 @@ def pictures(pacing_video):
 @pytest.fixture
 def capture(pictures, monkeypatch):
     capture = FakeCapture(list(pictures))
-    monkeypatch.setattr(camera_module, "Capture", lambda _settings: capture)
+    monkeypatch.setattr(camera_module, "Capture", lambda *_: capture)
     return capture
 
 

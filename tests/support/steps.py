@@ -29,7 +29,7 @@ class ScriptedPipeline:
         change = self._tracker.update(blobs, time_s, self._size, dict.fromkeys(zones, time_s), None, crossings)
         return Step(
             frame=Frame(Picture(np.full(self._size[::-1], shade, np.uint8)), time_s, self._size),
-            detection=Detection(mask, mask, mask),
+            detection=Detection(mask, mask, mask, mask),
             observation=Observation(blobs, ignored),
             event=self._tracker.event,
             changes=(change,) if change else (),
