@@ -17,6 +17,7 @@ _LEAST_LENGTH = 4.0  # in working pixels; the box of a smaller object jitters by
 _LOSS = -0.25  # the most that time counts for while a track is too small or motionless
 _SPARE_CREDIT_S = 1.0  # what a confirmed track may save up, to outlast a spell of doubt
 _ARRIVED = 0.7  # lengths from where it was first seen, beyond which it cannot be a ghost or a swaying branch
+_SPECK = 0.1  # of the area that it had when it last moved
 _STEP = 0.3  # lengths that it must go to have its `still_s` again
 
 
@@ -30,6 +31,7 @@ class _Standing:
     seen_s: float
     credit_s: float = 0
     travel: float = 0
+    moving_area: int = 0
     confirmed: bool = False
     has_settled: bool = False
     reason: Reason = "too brief"
@@ -83,7 +85,10 @@ class Confirmation:
             standing.anchor, standing.moved_s = track.box, now_s
             standing.has_settled &= not standing.confirmed
         # Whatever the mask does, an object that stays in one place must earn its standing again by moving.
-        if now_s - standing.moved_s >= self._still_s:
+        # So must a motionless speck that is all that is left of it.
+        if is_changing:
+            standing.moving_area = region.area
+        if now_s - standing.moved_s >= self._still_s or region.area < _SPECK * standing.moving_area:
             standing.confirmed, standing.credit_s, standing.has_settled = False, 0, True
 
         odds = region.odds + _TRAVEL_ODDS * (1 if standing.confirmed else min(1, standing.travel))

@@ -17,7 +17,7 @@ _FIRST_PACE, _PACE = 6.0, 3.0
 _LONGEST_REACH_S = 1.0
 _GROWTH = 4.0  # how many times larger or smaller it may have become, unless it overlaps its expected box
 _FRAGMENT_GAP = 0.6  # parts this many lengths apart are separate objects
-_BROKEN_S = 0.5  # large parts that stay apart for longer are separate objects
+_BROKEN_S = 0.3  # so are large parts that stay apart for longer
 _SHRINKING_S = 1.5
 _SPECK = 0.12  # of an object's area
 
@@ -174,10 +174,16 @@ def _is_fragment(region: Region, track: Track, parts: list[Region], expected: Ed
     """A mask often breaks at a waist or behind a post, and has specks of shadow beside it."""
     if min(part.box.gap(region.box) for part in parts) > _FRAGMENT_GAP * math.sqrt(track.full_area):
         return False
+    if region.area < _SPECK * track.full_area:
+        return True
     just_broken = track.broken_since_s is None or now_s - track.broken_since_s < _BROKEN_S
-    return region.area < _SPECK * track.full_area or (
-        just_broken and expected.overlap(region.box) > region.box.area / 2
-    )
+    return expected.overlap(region.box) > region.box.area / 2 and (just_broken or _is_upright(region.box, parts[0].box))
+
+
+def _is_upright(one: Edges, other: Edges) -> bool:
+    """Whether the two stand on each other to make a figure twice as tall as it is wide, as a person's parts do."""
+    width = max(one.right, other.right) - min(one.left, other.left)
+    return max(one.bottom, other.bottom) - min(one.top, other.top) >= 2 * width
 
 
 def _stays_apart(track: Track, host: Track, previous_s: float, now_s: float) -> bool:

@@ -122,9 +122,10 @@ def test_no_plane_keeps_a_pixel_of_a_privacy_area(size):
 
 
 def test_a_privacy_area_is_black_and_never_triggers(passing_video):
-    moments = list(edgekde.watch(passing_video, privacy={"a": rectangle(top=0.05)}))
-    assert not any(moment.event or moment.mask.any() or moment.image[10:].max() > 1 for moment in moments)
-    assert moments[0].image[:3].any()
+    moments = list(edgekde.watch(passing_video, privacy={"a": rectangle(bottom=0.9)}))
+    assert not any(moment.event or moment.mask.any() for moment in moments)
+    assert not any(moment.image[:108].any() for moment in moments)
+    assert moments[0].image[-3:].any()
 
 
 def test_lifting_a_privacy_area_raises_no_alarm():
