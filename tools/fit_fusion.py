@@ -20,7 +20,7 @@ from tools import build_models
 from tools.fusion.collect import collect, load
 from tools.fusion.filming import film
 from tools.fusion.network import Network
-from tools.fusion.scenes.themes import DAY_AND_CROWD, NIGHT_AND_NUISANCE, PLAIN
+from tools.fusion.scenes.themes import SERIES
 from tools.fusion.train import train
 from tools.graphs.fusion import fusion_graph
 
@@ -33,18 +33,19 @@ class Round(NamedTuple):
     rate: float
 
 
-def _seeds(plain: range, night: range, day: range) -> list[int]:
-    return [*(PLAIN + n for n in plain), *(NIGHT_AND_NUISANCE + n for n in night), *(DAY_AND_CROWD + n for n in day)]
+def _seeds(*parts: range) -> list[int]:
+    """One part of each series of scenes, in their order."""
+    return [first + number for first, part in zip(SERIES, parts, strict=False) for number in part]
 
 
 # The last round takes early scenes again: with a better graph in the loop, they give other evidence.
 ROUNDS = (
-    Round(_seeds(range(120), range(0), range(0)), 900, 1e-2),
+    Round(_seeds(range(120)), 900, 1e-2),
     Round(_seeds(range(120, 370), range(150), range(30)), 3000, 1e-2),
     Round(_seeds(range(370, 820), range(150, 500), range(30, 250)), 10_200, 8e-3),
     Round(_seeds(range(820, 1500), range(500, 950), range(250, 550)), 21_000, 7e-3),
-    Round(_seeds(range(1500, 2300), range(950, 1400), range(550, 900)), 30_000, 6e-3),
-    Round(_seeds(range(820), range(500), range(400)), 33_000, 4e-3),
+    Round(_seeds(range(1500, 2300), range(950, 1400), range(550, 900), range(320)), 36_000, 6e-3),
+    Round(_seeds(range(820), range(500), range(400), range(160, 560)), 42_000, 4e-3),
 )
 REMEMBERED_ROUNDS = 3
 

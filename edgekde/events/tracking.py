@@ -177,7 +177,7 @@ def _is_fragment(region: Region, track: Track, parts: list[Region], expected: Ed
     if region.area < _SPECK * track.full_area:
         return True
     just_broken = track.broken_since_s is None or now_s - track.broken_since_s < _BROKEN_S
-    return expected.overlap(region.box) > region.box.area / 2 and (just_broken or _is_upright(region.box, parts[0].box))
+    return expected.overlap(region.box) > region.box.area / 4 and (just_broken or _is_upright(region.box, parts[0].box))
 
 
 def _is_upright(one: Edges, other: Edges) -> bool:

@@ -83,7 +83,7 @@ class _Run:
             self._careless = index < count * self._careless_share
             result = model.examine(picture, self._bias, self._step_s)
             owed += index in chosen
-            if result.evidence:
+            if result.comparison and result.evidence:
                 stretch, wrong = index * WORST_FRAMES // count, self._wrong(result)
                 if owed:
                     kept[WORST_FRAMES + index], owed = self._example(model, result, wrong, index), 0

@@ -52,8 +52,10 @@ class Absorption:
     def _pace(self, covered: Image, sure: Image, evidence: Image) -> Image:
         """How many times faster than real time each block's clock runs."""
         change, fastest = evidence[Block.RECENT_TEMPORAL_CHANGE], max(1, self._still_s / _SOONEST_S)
-        # A background that has hardly been seen may itself be an object from the first frame.
+        changing = change > 2 * evidence[Block.USUAL_TEMPORAL_CHANGE].astype(np.int16) + 8
+        # A background that has hardly been seen may itself be an object from the first frame, whose ghost this is.
         pace = 1 / np.minimum((evidence[Block.BACKGROUND_SEEN] / np.float32(_TRUSTED)) ** 3 + 1 / fastest, 1)
+        pace[changing] = 1
         pace = np.maximum(pace, ((change > _FLUTTER) & (self._held_s > _FLUTTER_S)) * np.float32(3))
 
         patches = cv2.connectedComponents(covered)[1].astype(np.intp)
@@ -64,7 +66,7 @@ class Absorption:
 
         # What a change of light leaves behind is motionless, and either doubtful or as old as that change.
         solid = (share(sure) > _SOME) & (share(covered * self._came_with_light) < _SOME)
-        moving = share(covered * (change > 2 * evidence[Block.USUAL_TEMPORAL_CHANGE].astype(np.int16) + 8)) > _FEW
+        moving = share(covered * changing) > _FEW
         return np.where((solid | moving)[patches], pace, np.float32(fastest))
 
 

@@ -19,6 +19,7 @@ _COLOUR_SCALE = 150  # a step of colour is then about as noisy as a step of brig
 # Each table is kept for video whose luma has the full range, and for video in which it runs from 16 to 235.
 _GREYS = {True: np.arange(256.0), False: ((np.arange(256) - 16) * 255 / 219).clip(0, 255)}
 _LOG = {full: np.rint(_LOG_SCALE * np.log1p(grey / _BLACK)).astype(np.uint8) for full, grey in _GREYS.items()}
+_SIGNED = np.arange(256, dtype=np.float32) - NEUTRAL
 _LUMA_OFFSET = {True: _BLACK, False: _BLACK * 219 / 255 - 16}
 _COLOUR_GAIN = {
     full: (_COLOUR_SCALE * (1 if full else 255 / 224) / (_BLACK * np.exp(np.arange(256) / _LOG_SCALE) + _BLACK)).astype(
@@ -34,9 +35,9 @@ def picture_from_image(image: Image, detail: Size) -> Picture:
         return Picture(shrink(image, detail))
     if image.shape[1] > 2.5 * detail.width:
         image = shrink(image, detail)
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     cells = cv2.resize(image, (detail.width // 4, detail.height // 4))
     _, red, blue = cv2.split(cv2.cvtColor(cells, cv2.COLOR_BGR2YCrCb))
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     return Picture(grey if grey.shape[::-1] == detail else shrink(grey, detail), (blue, red))
 
 
@@ -59,7 +60,7 @@ def appearance(picture: Picture) -> Image:
     if picture.chroma:
         gain = cv2.LUT(brightness, _COLOUR_GAIN[picture.full_range])
         for plane, chroma in zip((planes[BLUE], planes[RED]), picture.chroma, strict=True):
-            colour = cv2.multiply(cv2.subtract(chroma, plane, dtype=cv2.CV_32F), gain)
+            colour = cv2.multiply(cv2.LUT(chroma, _SIGNED), gain)
             cv2.addWeighted(colour, 1, colour, 0, NEUTRAL, plane, cv2.CV_8U)
     cv2.addWeighted(brightness[:, 1:], 1, brightness[:, :-1], -1, NEUTRAL, planes[ACROSS, :, :-1])
     cv2.addWeighted(brightness[1:], 1, brightness[:-1], -1, NEUTRAL, planes[DOWN, :-1])

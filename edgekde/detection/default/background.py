@@ -84,9 +84,6 @@ class Background:
         self.age_s += elapsed_s
         self.detail.move_on(self.age_s)
 
-    def is_quiet(self, picture: Picture) -> bool:
-        return self.recent.occupied is None and self.gate.is_unchanged(picture)
-
     def compare(self, picture: Picture, thorough: bool = True) -> Comparison:
         """Unless `thorough`, what was passed over before is passed over again."""
         luma, gate, occupied = picture.luma, self.gate, self.recent.occupied
@@ -101,11 +98,11 @@ class Background:
         )
         detail_change = self.detail.change(luma)
         changed = gate.detail_changed(detail_change)
-        wanted = changed if thorough else cv2.min(changed, gate.changed_since_examined(luma))
-        wanted = wanted | gate.colour_changed(self.cells[Cell.FAST_COLOUR_CHANGE])
-        if occupied is not None:
-            wanted |= occupied
-        return Comparison(picture, look, light, relit_look, luma, detail_change, changed, around(wanted))
+        recoloured = gate.colour_changed(self.cells[Cell.FAST_COLOUR_CHANGE])
+        window = around(changed | recoloured, occupied)
+        if window and not thorough and window.cells != ((least := around(recoloured, occupied)) and least.cells):
+            window = around(cv2.min(changed, gate.changed_since_examined(luma)) | recoloured, occupied)
+        return Comparison(picture, look, light, relit_look, luma, detail_change, changed, window)
 
     def look_up(self, frame: Comparison, frozen: bool) -> None:
         """Run both papers' graphs on the compared frame. `evidence` and `update` need this first."""

@@ -17,7 +17,15 @@ _LIKELY = 128  # even odds of a visitor
 def describe(result: Result, model: SceneModel, warming_up: bool) -> Detection:
     evidence, nothing = result.evidence, model.nothing
     if evidence is None or result.score is None or result.visitor_odds is None:
-        return Detection(nothing, nothing, nothing, nothing, model.light, warming_up, quiet=evidence is None)
+        return Detection(
+            nothing,
+            nothing,
+            nothing,
+            nothing,
+            model.light,
+            warming_up,
+            quiet=evidence is None or result.comparison is None,
+        )
     place, size = evidence.window.pixels, evidence.change.shape[::-1]
     confidence, changing = np.zeros((2, *nothing.shape), np.uint8)
     odds = result.visitor_odds

@@ -65,19 +65,22 @@ class Detail:
         """Fills the window's six planes of detail. Returns its change and temporal change for each working pixel."""
         place = window.detail
         luma, reference = luma[place], self._reference[place]
-        change, beyond_noise, beyond_neighbours, temporal, texture, texture_change = planes = np.empty(
-            (_PLANES, *luma.shape), np.uint8
-        )
-        cv2.absdiff(luma, reference, change)
-        cv2.subtract(change, self._tolerance[place], beyond_noise)
-        cv2.add(cv2.subtract(luma, self._brightest[place]), cv2.subtract(self._darkest[place], luma), beyond_neighbours)
-        cv2.absdiff(luma, self._earlier(place), temporal)
-        _texture(luma, texture)
-        _texture(luma - self._reference_less_half[place], texture_change)
-        pixels = halved(planes.reshape(-1, luma.shape[1]))
-        _pooled(pixels, out.reshape(-1, out.shape[-1]))
-        rows = len(luma) // 2
-        return pixels[:rows], pixels[3 * rows : 4 * rows]
+        # Each plane is halved as soon as it is made, so that all of this stays in the processor's cache.
+        pixels = np.empty((_PLANES, len(luma) // 2, luma.shape[1] // 2), np.uint8)
+        change, beyond_noise, beyond_neighbours, temporal, texture, texture_change = pixels
+        scratch = cv2.absdiff(luma, reference)
+        halved(scratch, change)
+        halved(cv2.subtract(scratch, self._tolerance[place], scratch), beyond_noise)
+        nearest = cv2.max(cv2.min(luma, self._brightest[place], scratch), self._darkest[place], scratch)
+        halved(cv2.absdiff(luma, nearest, scratch), beyond_neighbours)
+        halved(cv2.absdiff(luma, self._earlier(place), scratch), temporal)
+        scratch[:: len(luma) - 1] = scratch[:, :: luma.shape[1] - 1] = 0
+        halved(_texture(luma, scratch), texture)
+        # Subtraction that wraps round gives the signed change in one quick step.
+        _texture((luma - reference).view(np.int8), scratch.view(np.int8))
+        halved(scratch, texture_change)
+        _pooled(pixels.reshape(-1, pixels.shape[-1]), out.reshape(-1, out.shape[-1]))
+        return change, temporal
 
     def remember(self, luma: Image, light_step: int, now_s: float) -> None:
         # A few frames for each lag are enough, however fast the camera is.
@@ -109,10 +112,8 @@ class Detail:
     def _derive(self) -> None:
         """Refresh what changes only when the reference does."""
         self._reference = reference = cv2.addWeighted(self._mean, 1, self._mean, 0, 0, dtype=cv2.CV_8U)
-        # Subtracting this in wrapping arithmetic gives the signed change plus 128, in one quick step.
-        self._reference_less_half = reference - np.uint8(128)
         self._darkest, self._brightest = cv2.erode(reference, _NEIGHBOURS), cv2.dilate(reference, _NEIGHBOURS)
-        self.texture = _pooled(halved(_texture(reference, np.empty_like(reference))))
+        self.texture = _pooled(halved(_texture(reference, np.zeros_like(reference))))
 
 
 def mean_change(luma: Image, other: Image) -> Image:
@@ -121,9 +122,8 @@ def mean_change(luma: Image, other: Image) -> Image:
 
 
 def _texture(luma: Image, out: Image) -> Image:
-    """The contrast between each pixel's two neighbours along one diagonal."""
+    """The contrast between each pixel's two neighbours along one diagonal. The border of `out` is left as it is."""
     cv2.absdiff(luma[2:, 2:], luma[:-2, :-2], out[1:-1, 1:-1])
-    out[:: len(out) - 1] = out[:, :: out.shape[1] - 1] = 0
     return out
 
 

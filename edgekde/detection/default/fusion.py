@@ -25,12 +25,15 @@ Map = TypeVar("Map", bound=Any)  # a NumPy array here, and a tensor while the gr
 
 def cell_odds(context: Map, detail: Map, enlarge: Callable[[Map, int], Map]) -> Map:
     """The surroundings give a base, and say how far each of a cell's two own scores counts."""
-    odds: Map = enlarge(context[0], 2) + enlarge(context[1], 2) * detail[0] + enlarge(context[2], 2) * detail[1]
+    odds = enlarge(context[0], 2)
+    odds += enlarge(context[1], 2) * detail[0]
+    odds += enlarge(context[2], 2) * detail[1]
     return odds
 
 
 def pixel_odds(cells: Map, context: Map, guide: Map, enlarge: Callable[[Map, int], Map]) -> Map:
-    odds: Map = enlarge(cells, 2) + enlarge(context[3], 4) * guide
+    odds: Map = enlarge(context[3], 4) * guide
+    odds += enlarge(cells, 2)
     return odds
 
 

@@ -1,7 +1,8 @@
 """One scene's detector: has the fusion graph weigh the evidence about each frame, and decides what is learnt."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -11,7 +12,6 @@ from edgekde.detection.default.background import Background, Comparison, Evidenc
 from edgekde.detection.default.concealment import Concealer
 from edgekde.detection.default.fusion import GUIDE, cell_odds, enlarge, pixel_odds, visitor_odds
 from edgekde.detection.default.priming import primed_background
-from edgekde.detection.default.window import Window
 from edgekde.detection.settings import Provider
 from edgekde.types import SCORE_PER_LOG_ODDS, Box, Image, Picture, Size
 
@@ -21,15 +21,20 @@ Weigh = Callable[[Evidence], tuple[Image, Image]]  # as `Fusion` does
 _UPDATE_S, _QUIET_UPDATE_S = 0.39, 0.99
 _YOUNG_S = 4.0  # until then the camera's noise is still being learnt, so updates do not slow down
 _USUAL_STEP_S = 2.0  # after a gap in the stream one frame counts for no more, unless such gaps are the rule
+_REPEAT_S = 0.2  # for how long what was found in a picture holds for its repeats
+_LOOK_UP_S = (
+    0.09  # the papers' graphs score whole blocks, which change little from one frame to the next at 25 a second
+)
 _UNLIKELY = -2.5  # log odds at which a cell's probability counts as 0
 
 
 @dataclass(slots=True)
 class Result:
-    """What was found in one frame. A frame that was quiet, or held nothing likely, has no images.
+    """What was found in one frame. One that held nothing likely has no images.
 
-    `score` is 128 plus each working pixel's scaled log odds, or 0 far from any change. `foreground` is each cell's
-    probability, out of 255. `visitor_odds` are the log odds for each block of the window that was examined.
+    A frame that only repeats the last has no `comparison`. `score` is 128 plus each working pixel's scaled log odds,
+    or 0 far from any change. `foreground` and `visitor` are each cell's and each block's probability, out of 255.
+    `visitor_odds` are the log odds for the blocks of the evidence's window.
     """
 
     picture: Picture
@@ -38,11 +43,12 @@ class Result:
     evidence: Evidence | None = None
     score: Image | None = None
     foreground: Image | None = None
+    visitor: Image | None = None
     visitor_odds: Image | None = None
 
 
 class SceneModel:
-    """For each frame call `examine`, and then `learn` unless the model is frozen.
+    """For each frame call `examine`, and then `learn`.
 
     `light` is where the last update found a change of light.
     """
@@ -59,6 +65,8 @@ class SceneModel:
         self._absorption = Absorption(self.background.blocks.shape[1:], still_s)
         self._since_update_s = self._last_step_s = 0.0
         self._examined_since_update = 0
+        self._last = Result(first, len(first.luma), None)
+        self._examined_s = self._looked_up_s = -math.inf
 
     @classmethod
     def primed(cls, ahead: Sequence[Picture], weigh: Weigh, still_s: float, provider: Provider = "cpu") -> "SceneModel":
@@ -67,21 +75,29 @@ class SceneModel:
         model.background = primed_background(ahead, provider)
         return model
 
-    def examine(self, picture: Picture, bias: float, elapsed_s: float | None) -> Result:
-        """The picture is kept, and may be changed. `elapsed_s` is None for a frame that will not be learnt."""
+    def examine(self, picture: Picture, bias: float, elapsed_s: float) -> Result:
+        """The picture is kept, and may be changed."""
+        background, last = self.background, self._last
+        intact_rows, thorough = self._concealer.conceal(picture), self._update_due(elapsed_s)
+        background.move_on(elapsed_s)
+        may_repeat = (last.score is None and not self._is_occupied) or background.age_s < self._examined_s + _REPEAT_S
+        if not thorough and may_repeat and background.gate.is_unchanged(picture):
+            return replace(last, picture=picture, intact_rows=intact_rows, comparison=None)
+        comparison = background.compare(picture, thorough)
+        if thorough or (comparison.window and background.age_s >= self._looked_up_s + _LOOK_UP_S):
+            background.look_up(comparison, frozen=False)
+            self._looked_up_s = background.age_s
+        self._last, self._examined_s = self._judge(comparison, intact_rows, bias), background.age_s
+        return self._last
+
+    def examine_frozen(self, picture: Picture, bias: float) -> Result:
+        """As `examine`, for a frame that is to leave the model exactly as it was."""
+        background, planes = self.background, self.background.blocks.copy()
         intact_rows = self._concealer.conceal(picture)
-        update_due = elapsed_s is not None and self._update_due(elapsed_s)
-        if elapsed_s is not None:
-            self.background.move_on(elapsed_s)
-        thorough = update_due or elapsed_s is None
-        if not thorough and self.background.is_quiet(picture):
-            return Result(picture, intact_rows, None)
-        comparison = self.background.compare(picture, thorough)
-        result = Result(picture, intact_rows, comparison)
-        if comparison.window or update_due:
-            self.background.look_up(comparison, frozen=elapsed_s is None)
-        if comparison.window:
-            self._judge(result, comparison, comparison.window, bias)
+        comparison = background.compare(picture)
+        background.look_up(comparison, frozen=True)
+        result = self._judge(comparison, intact_rows, bias)
+        background.blocks[:] = planes
         return result
 
     def learn(self, result: Result, elapsed_s: float, visitors: Sequence[Box] = ()) -> None:
@@ -89,14 +105,10 @@ class SceneModel:
         background, comparison, update_due = self.background, result.comparison, self._update_due(elapsed_s)
         self._last_step_s = elapsed_s = min(elapsed_s, max(_USUAL_STEP_S, 3 * self._last_step_s))
         self._since_update_s += elapsed_s
-        visitor = None
         if comparison and comparison.window:
             background.gate.note_examined(comparison.relit_luma, comparison.window)
             self._examined_since_update += 1
-            if result.visitor_odds is not None:
-                visitor = np.zeros_like(background.blocks[0])
-                _fill_probability(visitor[comparison.window.blocks], result.visitor_odds)
-        background.recent.follow(result.foreground, visitor, elapsed_s)
+        background.recent.follow(result.foreground, result.visitor, elapsed_s)
         background.detail.remember(result.picture.luma, comparison.light[0] if comparison else 0, background.age_s)
         self._concealer.remember(result.picture, result.intact_rows, elapsed_s)
         if update_due and comparison:
@@ -104,16 +116,19 @@ class SceneModel:
             self._update(result, comparison, visitors)
             self._since_update_s, self._examined_since_update = 0.0, 0
 
+    @property
+    def _is_occupied(self) -> bool:
+        return self.background.recent.occupied is not None
+
     def _update_due(self, elapsed_s: float) -> bool:
         # A clock in the picture, or a key frame, gets one look now and then. That is no reason to hurry.
-        busy = (
-            self._examined_since_update > 1
-            or self.background.recent.occupied is not None
-            or self.background.age_s < _YOUNG_S
-        )
+        busy = self._examined_since_update > 1 or self._is_occupied or self.background.age_s < _YOUNG_S
         return self._since_update_s + elapsed_s >= (_UPDATE_S if busy else _QUIET_UPDATE_S)
 
-    def _judge(self, result: Result, comparison: Comparison, window: Window, bias: float) -> None:
+    def _judge(self, comparison: Comparison, intact_rows: int, bias: float) -> Result:
+        result, window = Result(comparison.picture, intact_rows, comparison), comparison.window
+        if not window:
+            return result
         evidence = result.evidence = self.background.evidence(comparison, window)
         context, detail = self._weigh(evidence)
         context[0] += bias
@@ -122,13 +137,17 @@ class SceneModel:
             absorbed = self._absorption.cells[window.cells]
             odds[absorbed] = visitor[absorbed[::2, ::2]] = 4 * _UNLIKELY
         if max(cv2.minMaxLoc(odds)[1], cv2.minMaxLoc(visitor)[1]) < _UNLIKELY / 2:
-            return
-        result.visitor_odds, result.foreground = visitor, np.zeros(comparison.changed.shape, np.uint8)
+            return result
+        result.visitor_odds = visitor
+        result.visitor = np.zeros(self.background.blocks.shape[1:], np.uint8)
+        result.foreground = np.zeros(comparison.changed.shape, np.uint8)
+        result.score = np.zeros(self.size[::-1], np.uint8)
+        _fill_probability(result.visitor[window.blocks], visitor)
         _fill_probability(result.foreground[window.cells], odds)
         odds = pixel_odds(odds, context, cv2.LUT(evidence.change, GUIDE), enlarge)
-        result.score = np.zeros(self.size[::-1], np.uint8)
         cv2.addWeighted(odds, SCORE_PER_LOG_ODDS, odds, 0, 128, result.score[window.pixels], cv2.CV_8U)
-        result.score[result.intact_rows // 2 :] = 0
+        result.score[intact_rows // 2 :] = 0
+        return result
 
     def _update(self, result: Result, comparison: Comparison, visitors: Sequence[Box]) -> None:
         background, elapsed_s = self.background, self._since_update_s

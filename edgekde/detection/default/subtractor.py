@@ -83,9 +83,10 @@ class Subtractor(BaseSubtractor):
         model = self._model = self._model or SceneModel(
             picture, self._fusion, self.settings.still_s, self.settings.provider
         )
+        if elapsed_s is None:
+            return model, model.examine_frozen(picture, self._bias())
         result = model.examine(picture, self._bias(), elapsed_s)
-        if elapsed_s is not None:
-            model.learn(result, elapsed_s, visitors)
+        model.learn(result, elapsed_s, visitors)
         return model, result
 
     def _bias(self) -> float:

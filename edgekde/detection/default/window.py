@@ -1,5 +1,6 @@
 """The part of a picture that gets a closer look."""
 
+import math
 from types import EllipsisType
 
 import cv2
@@ -24,12 +25,18 @@ class Window:
         self.detail = ..., slice(4 * top, 4 * bottom), slice(4 * left, 4 * right)
 
 
-def around(changed: Image) -> Window | None:
-    """The edges lie on the fusion graph's grid, so that its result does not depend on where they fall."""
-    x, y, width, height = cv2.boundingRect(changed)
-    if not width:
+def around(cells: Image, blocks: Image | None) -> Window | None:
+    """Round all that is marked. The edges lie on the fusion graph's grid, so that its result does not depend on them."""
+    boxes = [cv2.boundingRect(cells)]
+    if blocks is not None:
+        boxes.append([2 * number for number in cv2.boundingRect(blocks)])
+    corners = [(x, y, x + width, y + height) for x, y, width, height in boxes if width]
+    if not corners:
         return None
-    rows, columns = changed.shape
-    left, top = max(0, x - _MARGIN) // _GRID * _GRID, max(0, y - _MARGIN) // _GRID * _GRID
-    right, bottom = -((x + width + _MARGIN) // -_GRID) * _GRID, -((y + height + _MARGIN) // -_GRID) * _GRID
-    return Window(left, top, min(columns, right), min(rows, bottom))
+    (left, top, right, bottom), (rows, columns) = zip(*corners, strict=True), cells.shape
+    return Window(
+        max(0, min(left) - _MARGIN) // _GRID * _GRID,
+        max(0, min(top) - _MARGIN) // _GRID * _GRID,
+        min(columns, math.ceil((max(right) + _MARGIN) / _GRID) * _GRID),
+        min(rows, math.ceil((max(bottom) + _MARGIN) / _GRID) * _GRID),
+    )

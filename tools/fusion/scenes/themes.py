@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+import cv2
 import numpy as np
 
-from edgekde.synthetic import camera, clutter, lens, light
-from edgekde.synthetic.actors import Shadow, Waypoint
+from edgekde.synthetic import camera, clutter, figures, lens, light
+from edgekde.synthetic.actors import Actor, Shadow, Waypoint
 from edgekde.synthetic.backdrops import littered
 from edgekde.synthetic.scene import Curve, Effect, curve
 from edgekde.synthetic.textures import blurred, glow, patches, tinted
@@ -204,6 +206,67 @@ def loiterers(draw: Draw) -> None:
         scene.over.append(light.exposure(contrast, ALWAYS, (1 - contrast) * draw.between(30, 130)))
 
 
+def busy_road(draw: Draw) -> None:
+    """Dense, quick traffic from the first frame, whose shadows keep much of the road dark."""
+    random, scene = draw.random, draw.scene
+    sunny_road(draw)
+    looks = [figures.vehicle(random, int(0.3 * draw.size.height)) for _ in range(6)]
+    shadow = scene.actors[0].shadow if scene.actors else None
+    near, crossing_s = draw.between(0.15, 0.5), draw.between(0.7, 4)
+    far, slant, sideways = near * draw.between(0.25, 1), random.normal(0, 0.3), draw.chance(0.3)
+    scene.actors = []
+    for lane in np.linspace(0.2, 0.9, random.integers(2, 4)):
+        ends = [(0.5 + (lane - 0.5) * far / near + slant, 0, far), (lane - slant / 2, 1 + near, near)]
+        ends = [(x, lane + near / 2, near) for x in (-near, 1 + near)] if sideways else ends
+        ends, time_s = ends[:: random.choice([-1, 1])], -crossing_s
+        while (time_s := time_s + crossing_s * draw.between(0.3, 1.5)) < draw.duration_s:
+            path = [Waypoint(time_s, *ends[0]), Waypoint(time_s + crossing_s, *ends[1])]
+            scene.actors.append(Actor(looks[random.integers(len(looks))], path, shadow, shutter_s=0.005))
+
+
+def undergrowth(draw: Draw) -> None:
+    """Small animals that creep about behind twigs, which glare in the camera's lamp."""
+    random, scene, size = draw.random, draw.scene, draw.size
+    draw.night = True
+    scene.backdrop = littered(random, scene.backdrop)
+    twigs = np.zeros((size.height, size.width), np.uint8)
+    for _ in range(int(draw.between(30, 250))):
+        steps = random.normal(0, size.height / 25, (4, 2)) + random.normal(0, size.height / 25, 2)
+        path = random.uniform((0, 0.3), (1, 1)) * size + steps.cumsum(axis=0)
+        cv2.polylines(twigs, [path.astype(np.int32)], False, 255, int(random.choice([1, 1, 2, 3])), cv2.LINE_AA)
+    cover = twigs / np.float32(255)
+    scene.backdrop.image[:] += tinted(cover) * (draw.between(120, 500) - scene.backdrop.image)
+    scene.visible = cv2.merge([1 - cover] * 4)
+    for _ in range(random.integers(1, 4)):
+        height = draw.between(0.05, 0.25)
+        poses = figures.animal(random, round(height * size.height))
+        scene.actors.append(Actor(poses, _shuffling(draw, height), fidget=draw.between(0.1, 0.8)))
+    darken(draw)
+
+
+def blinking(draw: Draw) -> None:
+    _some_visitors(draw)
+    if not draw.night:
+        draw.scene.over.append(light.exposure(draw.between(0.25, 0.8), ALWAYS))
+    for _ in range(draw.random.integers(1, 3)):
+        lamps = light.bulbs(draw.random, draw.size, int(draw.between(1, 40)), draw.between(0.3, 3))
+        begins_s = draw.random.uniform(0, draw.duration_s / 2) * draw.chance(0.6)
+        draw.scene.over.append(partial(_from_then_on, lamps, begins_s))
+
+
+def _from_then_on(effect: Effect, begins_s: float, image: np.ndarray, time_s: float) -> np.ndarray:
+    return effect(image, time_s) if time_s >= begins_s else image
+
+
+def trees(draw: Draw) -> None:
+    """Boughs that sway by themselves in an otherwise still scene."""
+    random, size = draw.random, draw.size
+    draw.night = draw.chance(0.2)
+    crown = patches(random, size, draw.between(0.1, 0.7), draw.between(0.04, 0.6), draw.between(0.3, 1.5))
+    draw.scene.behind.append(clutter.foliage(random, size, crown, draw.between(0.005, 0.06), draw.gusts()))
+    _some_visitors(draw)
+
+
 def _some_visitors(draw: Draw) -> None:
     """Few enough to leave the nuisance in plain view."""
     if draw.chance(0.4):
@@ -218,21 +281,21 @@ def _night(draw: Draw) -> None:
         darken(draw)
 
 
-# Each series has a hundred thousand seeds. Its themes are taken in turn, so one that stands twice is twice as common.
-PLAIN, NIGHT_AND_NUISANCE, DAY_AND_CROWD = 0, 100_000, 200_000
-_SERIES: dict[int, tuple[Theme | None, ...]] = {
-    PLAIN: (None,),
-    NIGHT_AND_NUISANCE: (
+# Each series of scenes, by its first seed. Its themes are taken in turn, so one that stands twice is twice as common.
+SERIES: dict[int, tuple[Theme | None, ...]] = {
+    0: (None,),
+    100_000: (
         *(lingerers, blinds, hard_light, lingerers, at_the_lens, wet_glass),
         *(dim_visitors, hard_light, lingerers, at_the_lens, lights_out, dim_visitors),
     ),
-    DAY_AND_CROWD: (
+    200_000: (
         *(sunny_road, loiterers, sun_and_cloud, sunny_road, loiterers),
         *(lightning, sunny_road, loiterers, wet_glass, hard_light),
     ),
+    300_000: (busy_road, undergrowth, trees, busy_road, blinking, undergrowth, trees, blinds),
 }
 
 
 def theme_of(seed: int) -> Theme | None:
-    themes = _SERIES[max(first for first in _SERIES if first <= seed)]
+    themes = SERIES[max(first for first in SERIES if first <= seed)]
     return themes[seed % len(themes)]
