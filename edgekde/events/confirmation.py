@@ -2,35 +2,36 @@
 
 from dataclasses import dataclass
 
+from edgekde.events.clutter import ClutterMap
 from edgekde.events.regions import Edges
 from edgekde.events.tracking import Track
-from edgekde.types import Image, Reason
+from edgekde.types import Image, Reason, Size
 
-# A track earns credit for the time in which it is convincing. It earns nothing at the first of these mean log odds,
-# loses credit below that, and earns in full from the second.
-_DOUBTFUL, _SURE = 1.8, 2.6
-# Added to the odds once it has come a length of its own, which leaves and flickering light seldom do.
-_TRAVEL_ODDS = 1.4
+# A track earns credit for the time in which it is convincing. It earns nothing at the first of these log odds, loses
+# credit below that, and earns in full from the second. So a faint visitor is confirmed too, but later.
+_DOUBTFUL, _SURE = 1.0, 3.0
+_TRAVEL_ODDS = 1.0  # added once it has come a length of its own, which leaves and flickering light seldom do
+_CONFIRMED_ODDS = 1.0  # added in place of that once it is confirmed, so that it is not dropped at the first doubt
+_CLUTTER_ODDS, _MOST_CLUTTER_ODDS = 4.0, 1.5  # taken off for each unit of the clutter map's level, and in all
 # It has moved when this share of its pixels is changing, or when it has come this many of its own lengths.
 _CHANGING, _NUDGED = 0.04, 0.4
-_LEAST_LENGTH = 4.0  # in working pixels; the box of a smaller object jitters by much of its length
 _LOSS = -0.25  # the most that time counts for while a track is too small or motionless
 _SPARE_CREDIT_S = 1.0  # what a confirmed track may save up, to outlast a spell of doubt
-_ARRIVED = 0.7  # lengths from where it was first seen, beyond which it cannot be a ghost or a swaying branch
+_ARRIVED = 0.7  # lengths of travel, after which it can be neither a ghost nor a swaying branch
 _SPECK = 0.1  # of the area that it had when it last moved
 _STEP = 0.3  # lengths that it must go to have its `still_s` again
+_LONGEST_DOUBT_S = 2.0  # a track's motion is dated from its first sight, but no longer than this before it convinced
 
 
 @dataclass(slots=True)
 class _Standing:
-    """`anchor` is where the track was at `moved_s`. `since_s` is when it began to earn its present credit."""
+    """`anchor` is where the track was at `moved_s`. `since_s` is when its motion is said to have begun."""
 
     anchor: Edges
     moved_s: float
     since_s: float
     seen_s: float
     credit_s: float = 0
-    travel: float = 0
     moving_area: int = 0
     confirmed: bool = False
     has_settled: bool = False
@@ -44,14 +45,21 @@ class Confirmation:
         self.min_area = min_area
         self._needed_s, self._still_s = min_duration_s, still_s
         self._standings: dict[Track, _Standing] = {}
+        self._clutter = ClutterMap()
 
     def update(self, tracks: list[Track], changing: Image, now_s: float, elapsed_s: float) -> None:
         """Takes all tracks that are still followed, and the pixels that are changing."""
-        known = self._standings
+        known, size = self._standings, Size(*changing.shape[::-1])
         self._standings = {track: known.get(track) or self._new(track, known) for track in tracks}
-        for track, standing in self._standings.items():
-            if track.seen_s == now_s:
-                self._judge(track, standing, changing, elapsed_s if track in known else 0)
+        seen = [track for track in tracks if track.seen_s == now_s]
+        aimless = [track.region for track in seen if not self._standings[track].confirmed]
+        visitors = [track.box for track in seen if self.has_arrived(track)]
+        self._clutter.update(aimless, visitors, size, elapsed_s, in_use=bool(seen))
+        for track in seen:
+            standing, is_changing = self._standings[track], track.region.share_of(changing) >= _CHANGING
+            self._keep_time(track, standing, is_changing)
+            rate = self._rate(track, standing, is_changing, size)
+            self._credit(standing, rate, now_s, elapsed_s if track in known else 0)
 
     def objection(self, track: Track, pixels: int) -> Reason | None:
         """Why the track does not count as motion in a picture of so many pixels, or None if it does."""
@@ -66,7 +74,7 @@ class Confirmation:
     def has_arrived(self, track: Track) -> bool:
         """Whether it is confirmed and came from somewhere else, so that it is surely an object."""
         standing = self._standings[track]
-        return standing.confirmed and standing.travel >= _ARRIVED and not standing.has_settled
+        return standing.confirmed and track.travel >= _ARRIVED and not standing.has_settled
 
     def _new(self, track: Track, known: dict[Track, _Standing]) -> _Standing:
         standing = _Standing(track.box, track.seen_s, track.seen_s, track.seen_s)
@@ -76,33 +84,45 @@ class Confirmation:
             standing.since_s = parent.since_s
         return standing
 
-    def _judge(self, track: Track, standing: _Standing, changing: Image, elapsed_s: float) -> None:
-        region, now_s = track.region, track.seen_s
-        length = max(region.length, _LEAST_LENGTH)
-        standing.travel = track.origin.travel(track.box) / length
-        is_changing = region.share_of(changing) >= _CHANGING
-        if not standing.confirmed or (is_changing and standing.anchor.travel(track.box) >= _STEP * length):
-            standing.anchor, standing.moved_s = track.box, now_s
-            standing.has_settled &= not standing.confirmed
-        # Whatever the mask does, an object that stays in one place must earn its standing again by moving.
-        # So must a motionless speck that is all that is left of it.
+    def _keep_time(self, track: Track, standing: _Standing, is_changing: bool) -> None:
+        """Whatever its mask does, an object that stays in one place for `still_s` must move again to count.
+
+        So must a motionless speck that is all that is left of one.
+        """
         if is_changing:
-            standing.moving_area = region.area
-        if now_s - standing.moved_s >= self._still_s or region.area < _SPECK * standing.moving_area:
+            standing.moving_area = track.region.area
+        if not standing.confirmed:
+            standing.anchor, standing.moved_s = track.box, track.seen_s
+            return
+        if is_changing and standing.anchor.travel(track.box) >= _STEP * track.region.length:
+            standing.anchor, standing.moved_s, standing.has_settled = track.box, track.seen_s, False
+        if track.seen_s - standing.moved_s >= self._still_s or track.region.area < _SPECK * standing.moving_area:
             standing.confirmed, standing.credit_s, standing.has_settled = False, 0, True
 
-        odds = region.odds + _TRAVEL_ODDS * (1 if standing.confirmed else min(1, standing.travel))
+    def _rate(self, track: Track, standing: _Standing, is_changing: bool, size: Size) -> float:
+        """The credit that a second like this earns. Notes why it is not more."""
+        odds = track.region.odds + (_CONFIRMED_ODDS if standing.confirmed else _TRAVEL_ODDS * min(1, track.travel))
+        odds -= min(_CLUTTER_ODDS * self._clutter.level(track.box, size), _MOST_CLUTTER_ODDS)
         rate = min(1, (odds - _DOUBTFUL) / (_SURE - _DOUBTFUL))
         standing.reason = "too brief" if rate >= 0.5 else "too faint"
-        if not standing.confirmed:
-            if not is_changing and (standing.has_settled or standing.travel < _NUDGED):
-                rate, standing.reason = min(rate, _LOSS), "motionless"
-            elif region.area < self.min_area * changing.size:
-                rate = min(rate, _LOSS)
-            standing.credit_s -= max(0, now_s - standing.seen_s - elapsed_s)  # for the time that it was unseen
-        standing.credit_s = min(standing.credit_s + rate * elapsed_s, self._needed_s + _SPARE_CREDIT_S)
-        standing.seen_s = now_s
+        if standing.confirmed:
+            return rate
+        if not is_changing and (standing.has_settled or track.travel < _NUDGED):
+            standing.reason = "motionless"
+            return min(rate, _LOSS)
+        return min(rate, _LOSS) if track.region.area < self.min_area * size.width * size.height else rate
+
+    def _credit(self, standing: _Standing, rate: float, now_s: float, elapsed_s: float) -> None:
+        unseen_s, standing.seen_s = max(0, now_s - standing.seen_s - elapsed_s), now_s
+        standing.credit_s = min(
+            standing.credit_s - _UNSEEN * unseen_s + rate * elapsed_s, self._needed_s + _SPARE_CREDIT_S
+        )
         if standing.credit_s <= 0:
-            standing.credit_s, standing.since_s, standing.confirmed = 0, now_s, self._needed_s == 0 and rate >= 0
+            is_fresh = standing.confirmed or standing.reason == "motionless" or unseen_s > 0.5
+            standing.since_s = now_s if is_fresh else max(standing.since_s, now_s - _LONGEST_DOUBT_S)
+            standing.credit_s, standing.confirmed = 0, self._needed_s == 0 and rate >= 0
         elif standing.credit_s >= self._needed_s - 1e-6 and rate > 0:
             standing.confirmed = True
+
+
+_UNSEEN = 1

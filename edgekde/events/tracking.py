@@ -18,6 +18,8 @@ _LONGEST_REACH_S = 1.0
 _GROWTH = 4.0  # how many times larger or smaller it may have become, unless it overlaps its expected box
 _FRAGMENT_GAP = 0.6  # parts this many lengths apart are separate objects
 _BROKEN_S = 0.3  # so are large parts that stay apart for longer
+_STEADY = 0.4  # a step is steady when the box keeps this share of where it was, or was expected
+_LEAST_LENGTH = 4.0  # in working pixels; the box of a smaller object jitters by much of its length
 _SHRINKING_S = 1.5
 _SPECK = 0.12  # of an object's area
 
@@ -34,12 +36,12 @@ class Track:
     id: int
     region: Region
     box: Edges
-    origin: Edges
     since_s: float
     seen_s: float
     shifted_s: float
     full_area: float
     velocity: tuple[float, float] = (0.0, 0.0)
+    _walked: Edges = Edges(0, 0, 0, 0)
     broken_since_s: float | None = None
     merged_since_s: float | None = None
     parent: "Track | None" = None
@@ -47,6 +49,11 @@ class Track:
     @property
     def established(self) -> bool:
         return self.seen_s - self.since_s >= _ESTABLISHED_S
+
+    @property
+    def travel(self) -> float:
+        """How far it has come in steady steps, in its own lengths. To hop from branch to branch is no travel."""
+        return Edges(0, 0, 0, 0).travel(self._walked) / max(self.region.length, _LEAST_LENGTH)
 
     def expected(self, now_s: float) -> Edges:
         ahead_s = min(now_s - self.seen_s, _COAST_S)
@@ -58,6 +65,11 @@ class Track:
 
     def move_to(self, region: Region, now_s: float) -> None:
         before, elapsed_s = self.box, now_s - self.seen_s
+        shared = max(before.overlap(region.box), self.expected(now_s).overlap(region.box))
+        if shared >= _STEADY * max(before.area, region.box.area):
+            self._walked = Edges(
+                *(sum_ + new - old for sum_, new, old in zip(self._walked, region.box, before, strict=True))
+            )
         if elapsed_s > 0:
             # A young track has little to average, so its latest step counts for more.
             weight = max(-math.expm1(-elapsed_s / _VELOCITY_S), elapsed_s / (now_s - self.since_s))
@@ -107,7 +119,7 @@ class ObjectTracker:
                     parent = parent if parent and expected[parent].gap(region.box) < 1 else None
                     box = region.box
                     newcomers.append(
-                        Track(next(self._ids), region, box, box, now_s, now_s, now_s, region.area, parent=parent)
+                        Track(next(self._ids), region, box, now_s, now_s, now_s, region.area, parent=parent)
                     )
 
         for track, own in parts.items():
