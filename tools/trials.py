@@ -202,6 +202,70 @@ def water(t: Trial) -> None:
     t.scene.behind.append(clutter.water(t.random, t.size, t.between(0.2, 0.6), t.between(0.08, 0.25), ALWAYS))
 
 
+@_recipe
+def floodlight(t: Trial) -> None:
+    t.over(light.exposure(0.35, ALWAYS), light.patterned_light(t.random, t.size, t.between(0.8, 2.5), t.spell(0.2)))
+
+
+@_recipe
+def sliding_light(t: Trial) -> None:
+    pattern = light.patterned_light(t.random, t.size, t.between(0.8, 2.5), t.spell(0.5), t.between(0.2, 0.8))
+    t.over(light.exposure(0.35, ALWAYS), pattern)
+
+
+@_recipe
+def blinking_lights(t: Trial) -> None:
+    t.over(light.exposure(0.5, ALWAYS), light.bulbs(t.random, t.size, round(t.between(4, 24)), t.between(0.5, 2)))
+
+
+@_recipe
+def lights_out(t: Trial) -> None:
+    """The camera's gain creeps up on a noisy room, with light under the door."""
+    gain = curve((6, 0), (9, 1))
+    t.over(light.lamp_off(t.random, t.scene.backdrop, 0.05, pulse(6, 999, 0.05)), light.lit_gap(t.random, t.size, 25))
+    t.over(light.exposure(8, gain))
+    t.noise = lambda time_s: 1 + 3 * gain(time_s)
+
+
+@_recipe
+def blinds(t: Trial) -> None:
+    t.scene.behind.append(clutter.blinds(t.random, t.size, t.between(0.01, 0.04), t.onset(1)))
+
+
+@_recipe
+def mist(t: Trial) -> None:
+    t.over(
+        light.infrared(t.random, t.scene.backdrop, ALWAYS), lens.mist(t.random, t.size, t.between(0.2, 0.5), t.onset(3))
+    )
+
+
+@_recipe
+def snow(t: Trial) -> None:
+    flakes = lens.flakes(t.random, t.size, round(t.between(15, 70)), t.between(0.25, 0.8), t.onset(3))
+    t.over(light.infrared(t.random, t.scene.backdrop, ALWAYS), flakes)
+
+
+@_recipe
+def moth(t: Trial) -> None:
+    t.over(light.infrared(t.random, t.scene.backdrop, ALWAYS), lens.moth(t.random, t.size, t.spell(0.1)))
+
+
+@_recipe
+def cobweb(t: Trial) -> None:
+    t.over(light.infrared(t.random, t.scene.backdrop, ALWAYS), lens.cobweb(t.random, t.size, t.spell(1)))
+
+
+@_recipe
+def drops(t: Trial) -> None:
+    t.over(lens.drops(t.random, t.size, round(t.between(10, 40)), 30))
+
+
+@_recipe
+def dim_visitor(t: Trial) -> None:
+    t.height, t.travel = t.between(0.12, 0.25), 0.3
+    t.over(light.infrared(t.random, t.scene.backdrop, ALWAYS), light.exposure(t.between(0.25, 0.4), ALWAYS, 15))
+
+
 def stage(name: str, seed: int, size: Size) -> Trial:
     random = np.random.default_rng([zlib.crc32(name.encode()), seed])
     trial = Trial(random, Scene(backdrop(random, size)), random.uniform(20, 23), random.uniform(0.2, 0.45), 0.75)

@@ -32,11 +32,12 @@ from edgekde.types import Image, InputError, Size
 
 _SIZE, _FPS = Size(320, 240), 10
 _BASE, _CAMERA = "edgekde/demo", "garden"
-_STYLES = {"ON": "bold red", "OFF": "bold green", "online": "green"}
+_STYLES = {"ON": "bold red", "OFF": "bold green", "online": "green", "covered": "bold red"}
 _MASK_COLUMNS, _MASK_ROWS = 48, 18
 # By an event's third mask, the visitor is well inside the picture.
 _MASK_TO_DRAW = 3
 _PAGE_SIZE = Size(480, 360)
+_GATE = {"gate": {"points": [(0.35, 1), (0.35, 0.62)]}}
 _DOOR = {"door": {"points": [(0.6, 0.3), (0.77, 0.3), (0.8, 0.62), (0.57, 0.62)]}}
 
 
@@ -71,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         with console.status("Generating a scene"):
             if web:
                 looping = LoopingCamera([encode_jpeg(image, 90) for image in _scene(_PAGE_SIZE, args.seconds)], _FPS)
-                camera = {"source": stack.enter_context(looping.serving()), "zones": _DOOR}
+                camera = {"source": stack.enter_context(looping.serving()), "zones": _DOOR, "record": True}
             else:
                 _write_scene(video := Path(folder, "scene.avi"), args.seconds)
                 camera = {"source": str(video)}
@@ -81,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
                 "state_dir": folder,
                 "mqtt": EmbeddedBrokerSettings(host=HOST, port=port),
                 "web": web,
-                "cameras": {_CAMERA: {**camera, "fps": _FPS}},
+                "cameras": {_CAMERA: {**camera, "fps": _FPS, "lines": _GATE}},
             }
         )
         console.print(f"The daemon watches a generated garden. This is what a subscriber to {_BASE}/# receives.")
@@ -153,7 +154,9 @@ class _Viewer:
         wait_for_traffic(self._client, 0.1)
         exchange(self._client)
         if self._page and self._page.url:
-            self._console.print(f"\nOpen {self._page.url} to watch, and to draw zones. Ctrl-C stops.\n", style="bold")
+            self._console.print(
+                f"\nOpen {self._page.url} to watch, draw zones and see the history. Ctrl-C stops.\n", style="bold"
+            )
             self._page = None
         while self._captions and self._captions[0][0] < self._scene_s:
             self._print("", f"-- {self._captions.pop(0)[1]} --", "italic yellow")
@@ -179,6 +182,9 @@ class _Viewer:
                 detail = f"box {event['boxes'][0]}, {event['area']:.1%}"
             self._masks = 0 if event["type"] == "new" else self._masks
             self._print(topic, f"{event['type']:<6} {event['id']}  {detail}")
+        elif topic.endswith("/crossed"):
+            crossing = json.loads(message.payload)
+            self._print(topic, f"{crossing['direction']}, by object {crossing['object']}", "bold")
         elif topic == "stats":
             camera = json.loads(message.payload)["cameras"][_CAMERA]
             self._print(topic, f"{camera['fps']} frames a second, {camera['latency_ms']} ms each", "dim")

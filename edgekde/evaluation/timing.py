@@ -54,6 +54,7 @@ def time_pipeline(frames: Iterable[Frame], settings: PipelineSettings) -> Timing
     """A mask is encoded for every frame of an event, which is more than the daemon does."""
     watch, pipeline = _Stopwatch(), Pipeline(settings)
     pipeline.subtractor.detect = watch.timed("detect", pipeline.subtractor.detect)  # type: ignore[method-assign]
+    pipeline.subtractor.scaled = watch.timed("scale", pipeline.subtractor.scaled)  # type: ignore[method-assign]
     process, encode = watch.timed("process", pipeline.process), watch.timed("png", encode_mask)
     count, moving, began_s = 0, 0, time.process_time()
     for frame in frames:
@@ -65,6 +66,7 @@ def time_pipeline(frames: Iterable[Frame], settings: PipelineSettings) -> Timing
         raise InputError("the recording has no frames")
     # Decoding runs on threads of its own, so its time is the process's CPU time less that of the other stages.
     watch.spent_s["decode"] = time.process_time() - began_s - watch.spent_s["process"] - watch.spent_s["png"]
+    watch.spent_s["detect"] += watch.spent_s["scale"]
     watch.spent_s["events"] = watch.spent_s["process"] - watch.spent_s["detect"]
     stages_ms = {stage: 1000 * watch.spent_s[stage] / count for stage in STAGES}
     return Timing(count, moving, step.frame.source_size, Size(*step.mask.shape[::-1]), stages_ms)

@@ -13,12 +13,13 @@ from edgekde.types import Image, Size
 
 DEMO_SCRIPT = (
     (0, "a quiet garden, with wind in the tree"),
-    (3, "a visitor walks past"),
+    (3, "a visitor walks past, and crosses a line"),
     (13, "clouds drift over"),
     (18, "the light drops, and comes back"),
     (23, "a second visitor"),
+    (32, "something covers the lens, and is taken away"),
 )
-_DEMO_S = 33
+_DEMO_S = 44
 _SIZE = Size(320, 240)
 
 # BGR colour, roughness, and corners in fractions of the picture, from back to front.
@@ -57,6 +58,7 @@ def demo(size: Size = _SIZE, fps: float = 10) -> Footage:
     scene.over[:0] = [
         light.clouds(random, size, 0.4, 4, pulse(13, 17, 1)),
         light.lamp_off(random, scene.backdrop, 0.35, pulse(18, 20.5)),
+        lambda image, time_s: tinted(70 + 40 * glow(size, 0.4, 0.4, 1, 1)) if 32 <= time_s < 39 else image,
     ]
     return scene.film(frame_times(_DEMO_S, fps))
 

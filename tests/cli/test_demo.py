@@ -9,13 +9,14 @@ from tests.support.waiting import wait_until
 
 
 def test_the_demo_shows_a_visitor_as_a_subscriber_sees_it():
-    done = subprocess.run([*EDGEKDE, "demo", "--seconds", "6"], capture_output=True, text=True)
+    done = subprocess.run([*EDGEKDE, "demo", "--seconds", "7"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     story = (
         "available +online",
         "motion +ON",
         "events +new",
         "mask +a PNG",
+        "gate/crossed +in, by object",
         "events +end",
         "OFF",
         "available +offline",

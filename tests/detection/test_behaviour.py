@@ -1,5 +1,7 @@
 """What the default detector does about visitors and nuisances, on generated scenes."""
 
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -52,11 +54,7 @@ def car(random, *path):
 
 @pytest.mark.parametrize("name", trials.TRIALS)
 def test_only_the_visitor_makes_an_event(name):
-    """A seed may draw a visitor who can hardly be seen, so two of three must pass."""
-    faults = [trials.faults(name, seed, SIZE) for seed in (0, 1)]
-    if any(faults):
-        faults.append(trials.faults(name, 2, SIZE))
-    assert faults.count([]) == 2, faults
+    assert [trials.faults(name, seed, SIZE) for seed in (0, 1)] == [[], []]
 
 
 @pytest.mark.parametrize("size", [(160, 120), (352, 288), (640, 360), (270, 480)])
@@ -83,11 +81,12 @@ def test_a_featureless_object_is_not_taken_for_light_or_shadow(random, wall, blo
     assert event.end == pytest.approx(5.9, abs=0.25)
 
 
-def test_the_demo_has_its_two_visitors():
+def test_the_demo_has_its_two_visitors_and_a_covered_lens():
     pictures = (cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb)) for image, _ in demo(SIZE))
     frames = (Frame(Picture(y, (cb, cr)), index / 10, SIZE) for index, (y, cr, cb) in enumerate(pictures))
-    found = [(event.start, event.end) for step in steps(frames, PipelineSettings()) for event in step.finished]
-    assert found == about((3, 7.5), (23, 27))
+    seen = [(step.view, step.finished) for step in steps(frames, PipelineSettings())]
+    assert [(event.start, event.end) for _, events in seen for event in events] == about((3, 7.5), (23, 27))
+    assert [view for view, _ in itertools.groupby(view for view, _ in seen)] == ["clear", "covered", "clear"]
 
 
 def test_an_object_in_the_first_frame_leaves_no_ghost(random, scene):

@@ -63,6 +63,22 @@ def test_a_wrong_setting_is_named(name, wrong):
 
 
 @every_class
+@pytest.mark.parametrize("timestamp_s", ["1", True, float("inf"), [1]])
+def test_a_timestamp_that_is_no_number_is_named(name, timestamp_s):
+    with pytest.raises(ValueError, match="timestamp_s"):
+        getattr(edgekde, name)().apply(IMAGES[0], timestamp_s)
+
+
+@every_class
+def test_after_a_reset_the_time_before_it_does_not_count(name):
+    used, fresh = getattr(edgekde, name)(fps=10), getattr(edgekde, name)(fps=10)
+    used.apply(255 - IMAGES[0], 0)
+    used.reset()
+    for index, image in enumerate(IMAGES[25:]):
+        assert np.array_equal(used.apply(image, 600 + index / 10), fresh.apply(image, 600 + index / 10))
+
+
+@every_class
 def test_views_and_read_only_arrays_are_read_as_copies_are(name):
     def awkward(image):
         view = np.asfortranarray(image[::-1, :, ::-1])[::-1, :, ::-1]

@@ -102,3 +102,12 @@ def test_no_blob_is_smaller_or_younger_than_the_settings(frames, duration_s, are
     detections = [detection(*rectangles, odds=odds) for rectangles, odds in frames]
     for index, seen in enumerate(observe(detections, min_duration_s=duration_s, min_area=area)):
         assert all(blob.area >= area and index / 10 - blob.since_s >= duration_s - 1e-5 for blob in seen.blobs)
+
+
+def test_a_doubtful_object_does_not_count_where_clutter_keeps_showing_up_but_a_sure_one_does():
+    gusts = [detection(*[(20, 40, 10, 20)] * (n % 8 < 3), odds=1.4) for n in range(400)] + [detection()] * 35
+
+    def found(x, odds):
+        return counted(gusts + [detection((x, 40, 10, 20), odds=odds)] * 15)
+
+    assert (found(20, 2.2), bool(found(120, 2.2)), bool(found(20, 5))) == ([], True, True)

@@ -5,11 +5,12 @@ from pathlib import Path
 import cv2
 
 from tools import benchmark
-from tools.benchmark import daemon, library
+from tools.benchmark import daemon, library, motion
 
 PARTS = {
     "apply": library.apply,
     "scan": library.scan,
+    "motion": motion.motion,
     "run": daemon.run,
     "latency": daemon.latency,
     "web": daemon.web,

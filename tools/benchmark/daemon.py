@@ -27,6 +27,7 @@ class _Bench(NamedTuple):
     daemon: DaemonProcess
     heard: Subscriber
     online_s: float
+    url: str
 
     @property
     def processes(self) -> list[psutil.Process]:
@@ -35,23 +36,30 @@ class _Bench(NamedTuple):
     def load(self, meanwhile: Callable[[], object] = lambda: time.sleep(_WATCH_S)) -> str:
         """The share of one core that all its processes take."""
         processes, began_s = self.processes, time.monotonic()
-        before = sum(sum(process.cpu_times()[:2]) for process in processes)
+        before = cpu_s(processes)
         meanwhile()
-        after = sum(sum(process.cpu_times()[:2]) for process in processes)
-        return f"{(after - before) / (time.monotonic() - began_s):.1%}"
+        return f"{(cpu_s(processes) - before) / (time.monotonic() - began_s):.1%}"
 
     def memory_mb(self) -> float:
-        """PSS as it would be with nothing else running: each resident page of a file is counted once, in full."""
-        anonymous, files = 0, {}
-        for process in self.processes:
-            for mapping in process.memory_maps():
-                anonymous += mapping.anonymous
-                files[mapping.path] = max(files.get(mapping.path, 0), mapping.rss - mapping.anonymous)
-        return (anonymous + sum(files.values())) / 1e6
+        return memory_mb(self.processes)
+
+
+def cpu_s(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def memory_mb(processes: list[psutil.Process]) -> float:
+    """PSS as it would be with nothing else running: each resident page of a file is counted once, in full."""
+    anonymous, files = 0, {}
+    for process in processes:
+        for mapping in process.memory_maps():
+            anonymous += mapping.anonymous
+            files[mapping.path] = max(files.get(mapping.path, 0), mapping.rss - mapping.anonymous)
+    return (anonymous + sum(files.values())) / 1e6
 
 
 @contextmanager
-def _running(path: Path, cameras: int, top: dict | None = None, **settings: object) -> Iterator[_Bench]:
+def running(path: Path, cameras: int, top: dict | None = None, **settings: object) -> Iterator[_Bench]:
     with (
         tempfile.TemporaryDirectory(dir=path.parent) as folder,
         Broker(Path(folder)) as broker,
@@ -66,27 +74,27 @@ def _running(path: Path, cameras: int, top: dict | None = None, **settings: obje
         online_s = heard.wait_for("edgekde/test/available", "online").at_s - began_s
         for number in range(cameras):
             heard.wait_for(f"edgekde/test/c{number}/status", "online")
-        time.sleep(2)
-        yield _Bench(daemon, heard, online_s)
+        time.sleep(5)  # a camera learns more often in its first seconds
+        yield _Bench(daemon, heard, online_s, server.url)
 
 
 def run(folder: Path) -> None:
     header("Cameras", "CPU, quiet", "CPU, busy", "Memory, busy", "`online` after", "Sent while quiet")
     for size, cameras in [*((size, 1) for size in SIZES), (_SUBSTREAM, 4), (_SUBSTREAM, 16)]:
-        with _running(video(folder, size, 0), cameras) as bench:
+        with running(video(folder, size, 0), cameras) as bench:
             since, began_s = len(bench.heard.messages), time.monotonic()
             quiet = bench.load()
             # Topic and payload, and MQTT's few bytes around them.
             sent = sum(len(message.topic) + len(message.payload) + 7 for message in bench.heard.messages[since:])
             sent_per_s = sent / (time.monotonic() - began_s)
-        with _running(video(folder, size, 3), cameras) as bench:
+        with running(video(folder, size, 3), cameras) as bench:
             figures = bench.load(), f"{bench.memory_mb():.0f} MB", f"{bench.online_s:.2f} s"
         row(f"{cameras} x {shown(size)}", quiet, *figures, f"{sent_per_s:.0f} B/s")
 
 
 def latency(folder: Path) -> None:
     """A live frame is stamped, on the clock that the subscriber reads, as its decoder hands it over."""
-    with _running(video(folder, _SUBSTREAM, 1, visit_s=1, loop_s=3), 4, off_delay_s=0.5) as bench:
+    with running(video(folder, _SUBSTREAM, 1, visit_s=1, loop_s=3), 4, off_delay_s=0.5) as bench:
         since = len(bench.heard.messages)
         time.sleep(120)
     delays_ms = []
@@ -102,7 +110,7 @@ def latency(folder: Path) -> None:
 def web(folder: Path) -> None:
     header("One busy camera", "CPU, nobody watching", "CPU, one viewer", "Pictures a second", "Memory")
     for size in SIZES:
-        with _running(video(folder, size, 3), 1, {"web": {"enabled": True, "port": 0}}) as bench:
+        with running(video(folder, size, 3), 1, {"web": {"enabled": True, "port": 0}}) as bench:
             url, pictures = re.search(r"http://\S+", bench.daemon.log)[0], []
             alone, watched = bench.load(), bench.load(lambda: _view(url, pictures))  # noqa: B023
             row(shown(size), alone, watched, f"{len(pictures) / _WATCH_S:.1f}", f"{bench.memory_mb():.0f} MB")

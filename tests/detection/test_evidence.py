@@ -1,0 +1,86 @@
+"""What the default detector's parts tell the fusion graph."""
+
+import numpy as np
+import onnx
+import pytest
+
+from edgekde.detection.default.background import Background
+from edgekde.detection.default.evidence_planes import Block, Cell
+from edgekde.detection.default.fusion import Fusion
+from edgekde.detection.default.gate import Gate
+from edgekde.detection.runtime import Graph
+from edgekde.pipeline import PipelineSettings, steps
+from edgekde.synthetic.scene import frame_times
+from edgekde.types import InputError, Picture, Size
+from tools import trials
+from tools.build_models import MODELS
+
+PATCH, IN_PATCH = np.s_[80:160, 40:120], np.s_[12:18, 7:13]
+
+
+def stripes(patch=None):
+    luma = np.tile(np.repeat(np.array([60, 100, 150, 210], np.uint8), 80), (240, 1))
+    if patch is not None:
+        luma[PATCH] = patch
+    return Picture(luma)
+
+
+def planes(background, picture, learn_s=0):
+    comparison = background.compare(picture)
+    background.look_up(comparison, frozen=False)
+    evidence = background.evidence(comparison, background.whole)
+    if learn_s:
+        background.move_on(learn_s)
+        background.update(comparison, np.zeros((60, 80), np.uint8), None, learn_s)
+    return evidence
+
+
+def test_a_change_that_keeps_coming_back_gains_density():
+    background = Background(stripes(), "cpu")
+    for _ in range(50):
+        planes(background, stripes(), 0.4)
+    before = planes(background, stripes(170)).blocks[Block.DETAIL_DENSITY][IN_PATCH]
+    for index in range(100):
+        planes(background, stripes(170 if index % 3 == 0 else None), 0.4)
+    after = planes(background, stripes(170)).blocks[Block.DETAIL_DENSITY][IN_PATCH]
+    assert before.max() == 0
+    assert after.min() > 40
+
+
+def test_cluster_positions_tell_a_new_rank_in_brightness_from_new_light():
+    background = Background(stripes(), "cpu")
+    darker = Picture(stripes().luma // 2)
+    assert planes(background, darker).blocks[Block.CLUSTER_POSITION][IN_PATCH].min() > 64
+    assert planes(background, stripes(210)).blocks[Block.CLUSTER_POSITION][IN_PATCH].max() < 5
+
+
+def test_texture_that_cells_average_away_shows_in_the_planes_of_detail():
+    weave = (100 + 20 * (np.indices((240, 320))[0] // 2 % 2)).astype(np.uint8)
+    cells = planes(Background(Picture(weave), "cpu"), Picture(np.roll(weave, 2, 0))).cells[:, 5:-5, 5:-5]
+    assert cells[Cell.SLOW_BRIGHTNESS_CHANGE].max() <= 1
+    assert min(cells[Cell.DETAIL_CHANGE].min(), cells[Cell.TEXTURE_CHANGE].min()) >= 4 * 20
+
+
+def test_a_graph_made_for_other_planes_is_refused():
+    model = onnx.load(MODELS / "fusion.onnx")
+    (entry,) = (entry for entry in model.metadata_props if entry.key == "cell_planes")
+    assert Fusion(Graph(model.SerializeToString()))
+    entry.value = entry.value.replace("texture", "grain")
+    with pytest.raises(InputError, match="another version"):
+        Fusion(Graph(model.SerializeToString()))
+
+
+@pytest.mark.parametrize("name", ["distant", "creeps", "dim-visitor"])
+def test_the_quiet_test_passes_what_the_graph_would_find_in_every_frame(name, monkeypatch):
+    def visit():
+        trial = trials.stage(name, 0, Size(320, 240))
+        frames = trials.frames(trial.scene, (trial.enter_s - 8 + time_s for time_s in frame_times(14, 10)))
+        seen = [(step.detection.quiet, step.finished) for step in steps(frames, PipelineSettings())]
+        (event,) = (event for _, finished in seen for event in finished)
+        return sum(quiet for quiet, _ in seen), (event.start, event.announced, event.end)
+
+    quiet_frames, gated = visit()
+    monkeypatch.setattr(Gate, "detail_changed", lambda _, change: np.ones_like(change))
+    none, ungated = visit()
+    assert quiet_frames > 60 > none == 0
+    assert gated == pytest.approx(ungated, abs=0.11)
