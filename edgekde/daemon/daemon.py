@@ -67,7 +67,7 @@ class Daemon:
         self.companions: list[Companion] = []
         self.history = History(config.history.folder_for(self.node.folder))
         self.has_broker = config.mqtt.host is not None
-        recording = HistoryOutput(self.history, config.history, self.controls)
+        self._recording = recording = HistoryOutput(self.history, config.history, self.controls)
         mqtt = [MqttOutput(config.mqtt, self.node, self.controls, recording)] if self.has_broker else []
         self._outputs: list[Output] = [*mqtt, recording]
         self._threads = [CameraThread(camera) for camera in self.cameras.values()]
@@ -104,7 +104,8 @@ class Daemon:
                 companion.start()
             for thread in self._threads:
                 thread.start()
-            while self._playing and not self._stop_wanted:
+            # Only a stop that is asked for has a deadline. At the end of a file, its last clip is waited for.
+            while (self._playing or self._recording.is_finishing) and not self._stop_wanted:
                 time.sleep(_TICK_S)
                 self._look_after_cameras()
                 for output in self._outputs:

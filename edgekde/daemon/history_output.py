@@ -54,6 +54,11 @@ class HistoryOutput:
     def threads_remain(self) -> bool:
         return any(thread.is_alive() for thread in self._threads) or not all(s.join(0) for s in self._subscriptions)
 
+    @property
+    def is_finishing(self) -> bool:
+        """Once the cameras have ended: whether their last clips are still being made, on a disk that works."""
+        return self.threads_remain and not self._store.problem
+
     def problem_of(self, camera: str) -> str | None:
         """Why that camera's events cannot be kept as the config asks."""
         recorder = self._recorders[camera]

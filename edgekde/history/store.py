@@ -42,6 +42,7 @@ class Store:
         self._settings = settings
         self._lock = threading.RLock()
         self._folder_lock: int | None = None
+        self._is_released = False
         self._open_events: set[str] = set()
         self._open_files: set[ClipFile] = set()
         self._busy_since_s: dict[object, float] = {}
@@ -126,7 +127,11 @@ class Store:
                 self.history.delete_file(file.event_id, file.path)
 
     def release(self) -> None:
-        """Lets another daemon have the folder. It does not wait for the disk."""
+        """Lets another daemon have the folder, for good. It does not wait for the disk."""
+        self._is_released = True
+        self._unlock_folder()
+
+    def _unlock_folder(self) -> None:
         descriptor, self._folder_lock = self._folder_lock, None
         if descriptor is not None:
             os.close(descriptor)
@@ -151,6 +156,9 @@ class Store:
     def _claim_folder(self) -> None:
         """Makes the folder if need be, and locks it. A disk may have been mounted or replaced since the last time."""
         folder = self.history.folder
+        if self._is_released:
+            # After a reload, a thread that was stuck must not take the folder from the daemon that has replaced ours.
+            raise HistoryError("the daemon has stopped")
         try:
             # Missing parents are not made: they are more likely on a disk that is not mounted than forgotten.
             folder.mkdir(mode=0o700, exist_ok=True)
@@ -160,12 +168,12 @@ class Store:
             raise HistoryError(f"{folder} cannot be written; check its owner, and ReadWritePaths for a service")
         if self._folder_lock is not None and os.path.samestat(os.fstat(self._folder_lock), folder.stat()):
             return
-        self.release()
+        self._unlock_folder()
         self._folder_lock = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(self._folder_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            self.release()
+            self._unlock_folder()
             raise HistoryError(f"another edgekde keeps its history in {folder}; give each its own folder") from None
         except OSError:
             pass  # Some network file systems have no locks.

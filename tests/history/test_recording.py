@@ -1,6 +1,7 @@
 """A real daemon that records real cameras."""
 
 import shutil
+import sys
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
@@ -158,3 +159,16 @@ def test_a_missing_disk_is_reported_and_recording_starts_once_it_is_there(broker
     assert (event["reason"], "interrupted" in event) == ("stopped", False)
     assert {read_clip(part)[0][1].shape for part in event["clips"]} == {(320, 120, 3)}
     assert sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) <= 1_000_000
+
+
+def test_at_the_end_of_a_file_its_last_clip_is_finished_however_slow_the_disk(broker, daemon, listed, passing_video):
+    slow_disk = (
+        "import sys, time; from edgekde.history.store import ClipFile; from edgekde.cli import main;"
+        "write = ClipFile.write; ClipFile.write = lambda *arguments: (time.sleep(1), write(*arguments));"
+        "sys.exit(main())"
+    )
+    daemon.configure(broker, {"door": {"source": passing_video, "record": True}})
+    assert daemon.start(command=(sys.executable, "-c", slow_disk)).wait() == 0
+    (event,) = listed()
+    assert event["reason"] == "stopped"
+    assert len(read_clip(event["clip"])) >= 57

@@ -108,6 +108,8 @@ def test_only_the_next_owner_of_the_folder_closes_an_open_event_and_corrects_its
         successor.tidy(recording=True)
     assert history.open_events()
     store.release()
+    with pytest.raises(HistoryError, match="has stopped"):
+        store.tidy(recording=True)
     successor.tidy(recording=False)
     (event,) = history.events()
     assert (event.is_open, event.details["end"], event.details["reason"]) == (False, details["end"], "stopped")
