@@ -49,6 +49,11 @@ def open_history(site, visit):
     return open_history
 
 
+def zone_far_from_midnight():
+    """A time zone in which it is about noon, so that today does not end during a test."""
+    return f"Etc/GMT{datetime.now(timezone.utc).hour - 12:+d}"
+
+
 def times(page):
     return page.locator("#kept strong")
 
@@ -136,3 +141,33 @@ def test_what_cannot_be_shown_is_explained(history, open_history):
     with closing(sqlite3.connect(history.index_path)) as index:
         index.execute("PRAGMA user_version = 999")
     expect(page.locator("#history-fault")).to_contain_text("was written by a newer edgekde")
+
+
+def test_recording_is_switched_on_finds_its_disk_and_keeps_a_clip_that_seeks(daemon, visit, pacing_video):
+    disk = daemon.folder / "disk"
+    site = Site(daemon, {"door": {"source": pacing_video}}, history={"folder": disk / "history", "min_free_mb": 1})
+    page = visit(f"{site.url}#history", timezone_id=zone_far_from_midnight())
+    expect(page.locator("#recording-state")).to_have_text("Recording is off, so new events are not kept.")
+    page.get_by_role("switch", name="Record door").click()
+    expect(page.locator("#warnings")).to_contain_text("does not exist; mount its disk")
+    disk.mkdir()
+    expect(page.locator("#warnings")).to_be_hidden()
+    site.ask("relearn", "door", {})  # Ends the event that began without a disk.
+    page.locator("#kept button", has_text="Recording").first.click()
+    expect(button(page, "Delete")).to_be_disabled()
+    button(page, "Close").click()
+
+    page.get_by_role("link", name="Live").click()
+    page.get_by_role("switch", name="Record events and clips").click()
+    page.get_by_role("link", name="History").click()
+    expect(page.locator("#kept .live")).to_have_count(0)
+    expect(page.locator("#kept img").first).to_have_js_property("naturalWidth", 320)
+    page.locator("#kept button").first.click()
+    video = page.locator("#clip")
+    expect(video).to_have_js_property("videoWidth", 320)
+    short_of_the_end_s = video.evaluate("""(video) => new Promise((resolve) => {
+        video.pause();
+        video.onseeked = () => resolve(video.duration - video.currentTime);
+        video.currentTime = video.duration - 0.5;
+    })""")
+    assert short_of_the_end_s == pytest.approx(0.5, abs=0.1)

@@ -136,13 +136,11 @@ function showRecording() {
   const cameras = known.cameras.filter(({ name }) => [name, ""].includes(cameraField.value));
   const off = cameras.filter(({ record }) => !record).map(({ name }) => name);
   const which = off.length < cameras.length ? ` for ${off.join(", ")}` : "";
-  byId("recording").hidden = !cameras.length;
+  byId("recording").hidden = !cameras.length || Boolean(known.fault);
   say(byId("recording-state"), off.length ? `Recording is off${which}, so new events are not kept.` : "Recording is on.");
   showAll(byId("recording-switches"), cameras.map(({ name }) => name), recordingSwitch);
-  byId("recording-switches").querySelectorAll("input").forEach((input, index) => {
-    input.disabled = Boolean(known.fault);
-    if (!isChanging()) input.checked = cameras[index].record;
-  });
+  if (isChanging()) return;
+  byId("recording-switches").querySelectorAll("input").forEach((input, index) => (input.checked = cameras[index].record));
 }
 
 observe(() => {
