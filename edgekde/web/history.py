@@ -33,6 +33,8 @@ class _Query(BaseModel):
     zone: str | None = None
     line: str | None = None
     after: str | None = None
+    # For a zone that is seldom entered, this reads the whole history, so the page asks once for each day that it opens.
+    neighbours: bool = False
 
 
 class HistoryRoutes:
@@ -79,15 +81,17 @@ class HistoryRoutes:
         find = partial(self._history.events, camera=query.camera, zone=query.zone, line=query.line)
         found = find(since, until, after=query.after, limit=PAGE_SIZE + 1)
         events = [_describe(event) for event in found[:PAGE_SIZE]]
-        earlier, later = find(until=since, limit=1), find(since=until, limit=1, oldest_first=True)
+        neighbours = {}
+        if query.neighbours:
+            nearest = {"earlier": find(until=since, limit=1), "later": find(since=until, limit=1, oldest_first=True)}
+            neighbours = {side: _text(events[0].start) for side, events in nearest.items() if events}
         settings = [camera.settings for name, camera in self._cameras.items() if query.camera in (name, None)]
         zones = {name for each in settings for name in each.zones}
         lines = {name for each in settings for name in each.lines}
         return {
             "events": events,
             "more": len(found) > PAGE_SIZE,
-            "earlier": _text(earlier[0].start) if earlier else None,
-            "later": _text(later[0].start) if later else None,
+            **neighbours,
             "cameras": sorted({*self._cameras, *self._history.cameras()}),
             "zones": sorted(zones | {zone["name"] for event in events for zone in event["zones"]}),
             "lines": sorted(lines | {crossing["line"] for event in events for crossing in event["crossings"]}),

@@ -62,7 +62,11 @@ function showIgnored(ignored) {
   const entries = ignored.map(({ reason, box, ago_s }) => ({ reason, box, when: ago(ago_s + silent_s) }));
   showAll(byId("ignored"), entries, ({ reason, box, when }) => {
     const name = element("span", { className: "name" }, capitalised(reason), element("small", {}, REASONS[reason]));
-    return element("li", {}, element("button", { title: "Show where", onclick: () => showWhere(box) }, name, faint(when)));
+    return element(
+      "li",
+      {},
+      element("button", { title: "Show where", onclick: () => showWhere(box) }, name, faint(when)),
+    );
   });
 }
 

@@ -51,7 +51,9 @@ observe(() => {
   const drawn = areas.filter((area) => size && area.keys.points.length && !editor.isEditing(area));
   // Small ones come last, so that one inside another can be clicked.
   drawn.sort((one, other) => extent(other) - extent(one));
-  showAll(byId("areas"), drawn, (area) => Object.assign(shape(area.keys.points, style(area)), { onclick: opener(area) }));
+  showAll(byId("areas"), drawn, (area) =>
+    Object.assign(shape(area.keys.points, style(area)), { onclick: opener(area) }),
+  );
   showAll(byId("labels"), drawn, label);
   const lines = drawn.filter(({ table }) => table === "lines").map(({ keys }) => [keys.points, size]);
   showAll(byId("arrows"), lines, (line) => arrow(...line));

@@ -32,11 +32,11 @@ function query() {
 /** Asks for the newest page again, or for the page that follows the event whose cursor is `after`. */
 async function load(after) {
   const asked = revision;
-  const answer = await askJson("history", { ...query(), after }).catch((error) => error);
+  const answer = await askJson("history", { ...query(), after, neighbours: !listing }).catch((error) => error);
   if (asked !== revision) return;
   // When the daemon is silent, the page's warning says so already.
   say(byId("history-fault"), answer instanceof Error && answer.status ? answer.message : null);
-  if (!(answer instanceof Error)) listing = after ? withOlder(answer) : withNewer(answer);
+  if (!(answer instanceof Error)) listing = { ...listing, ...(after ? withOlder(answer) : withNewer(answer)) };
   show();
 }
 
@@ -102,7 +102,9 @@ function show() {
 function card(event) {
   const { id, camera, start, is_open, duration_s, picture, zones, crossings } = event;
   const src = picture && address("media/picture", { event: id, version: picture });
-  const image = src ? element("img", { loading: "lazy", src, alt: "" }) : element("span", { className: "blank" }, "No picture");
+  const image = src
+    ? element("img", { loading: "lazy", src, alt: "" })
+    : element("span", { className: "blank" }, "No picture");
   const howLong = is_open ? element("span", { className: "live" }, "Recording") : faint(duration(duration_s));
   const heading = element("span", { className: "row" }, element("strong", {}, clock(start)), howLong);
   const chips = element(
@@ -137,10 +139,19 @@ function showRecording() {
   const off = cameras.filter(({ record }) => !record).map(({ name }) => name);
   const which = off.length < cameras.length ? ` for ${off.join(", ")}` : "";
   byId("recording").hidden = !cameras.length || Boolean(known.fault);
-  say(byId("recording-state"), off.length ? `Recording is off${which}, so new events are not kept.` : "Recording is on.");
-  showAll(byId("recording-switches"), cameras.map(({ name }) => name), recordingSwitch);
+  say(
+    byId("recording-state"),
+    off.length ? `Recording is off${which}, so new events are not kept.` : "Recording is on.",
+  );
+  showAll(
+    byId("recording-switches"),
+    cameras.map(({ name }) => name),
+    recordingSwitch,
+  );
   if (isChanging()) return;
-  byId("recording-switches").querySelectorAll("input").forEach((input, index) => (input.checked = cameras[index].record));
+  byId("recording-switches")
+    .querySelectorAll("input")
+    .forEach((input, index) => (input.checked = cameras[index].record));
 }
 
 observe(() => {

@@ -23,8 +23,14 @@ let gesture = null;
 
 const isLine = () => outline.table === "lines";
 const tidy = (value) => Math.round(1e4 * Math.min(1, Math.max(0, value))) / 1e4;
-const rectangle = ([x1, y1], [x2, y2]) => [[x1, y1], [x2, y1], [x2, y2], [x1, y2]];
-const edgeMiddle = (index) => midway(outline.points[index], outline.points[(index + 1) % outline.points.length]).map(tidy);
+const rectangle = ([x1, y1], [x2, y2]) => [
+  [x1, y1],
+  [x2, y1],
+  [x2, y2],
+  [x1, y2],
+];
+const edgeMiddle = (index) =>
+  midway(outline.points[index], outline.points[(index + 1) % outline.points.length]).map(tidy);
 const canAddCorner = () => !isLine() && outline.points.length < MAX_CORNERS;
 const canRemoveCorner = () => outline.chosen !== null && (outline.open || outline.points.length > 3);
 
@@ -64,8 +70,11 @@ function show() {
 
 function hint() {
   if (!outline.size) return "The outline can be changed once the camera has sent a picture.";
-  if (isLine()) return outline.open ? "Tap both ends on the picture, or drag." : "The arrow points the way that counts as in.";
-  return outline.open ? "Tap each corner on the picture, or drag out a rectangle." : "Drag a corner to move it, or a small dot to add one.";
+  if (isLine())
+    return outline.open ? "Tap both ends on the picture, or drag." : "The arrow points the way that counts as in.";
+  return outline.open
+    ? "Tap each corner on the picture, or drag out a rectangle."
+    : "Drag a corner to move it, or a small dot to add one.";
 }
 
 function marks() {
@@ -93,7 +102,9 @@ function pointAt(event) {
 /** Handles overlap under a finger, so the one that is meant is found by distance, not by the event's target. */
 function nearest(event, candidates) {
   const { left, top, width, height } = stage.getBoundingClientRect();
-  const away = candidates.map(([x, y]) => Math.hypot(left + x * width - event.clientX, top + y * height - event.clientY));
+  const away = candidates.map(([x, y]) =>
+    Math.hypot(left + x * width - event.clientX, top + y * height - event.clientY),
+  );
   const px = Math.min(...away);
   return { px, index: away.indexOf(px) };
 }
@@ -135,7 +146,8 @@ stage.addEventListener("pointermove", (event) => {
   gesture.dragged ||= Math.hypot(across, down) > TAP_PX;
   if (!gesture.dragged) return;
   if (gesture.stretches) {
-    const isMeant = Math.hypot(across, down) >= LEAST_LENGTH_PX && (isLine() || Math.min(across, down) >= LEAST_WIDTH_PX);
+    const isMeant =
+      Math.hypot(across, down) >= LEAST_LENGTH_PX && (isLine() || Math.min(across, down) >= LEAST_WIDTH_PX);
     const ends = [gesture.start, pointAt(event)];
     const points = !isMeant ? [gesture.start] : isLine() ? ends : rectangle(...ends);
     Object.assign(outline, { points, open: !isMeant, chosen: isMeant ? null : 0 });
@@ -192,7 +204,12 @@ byId("place").onclick = () => {
     const after = outline.chosen ?? 0;
     insertCorner(after + 1, edgeMiddle(after));
   } else {
-    const points = isLine() ? [[0.3, 0.5], [0.7, 0.5]] : rectangle([0.3, 0.3], [0.7, 0.7]);
+    const points = isLine()
+      ? [
+          [0.3, 0.5],
+          [0.7, 0.5],
+        ]
+      : rectangle([0.3, 0.3], [0.7, 0.7]);
     Object.assign(outline, { points, open: false, chosen: 0 });
   }
   show();

@@ -39,7 +39,9 @@ observe(() => {
   });
   showAll(byId("cameras"), tabs, cameraTab);
   // Unlike a notice, a warning stays for as long as its cause does.
-  const sentences = [...problems, !inHistory() && camera?.problem].filter(Boolean).map((text) => `${capitalised(text)}.`);
+  const sentences = [...problems, !inHistory() && camera?.problem]
+    .filter(Boolean)
+    .map((text) => `${capitalised(text)}.`);
   showAll(byId("warnings"), fault ? [fault] : sentences, (text) => element("li", {}, text));
 });
 

@@ -7,7 +7,8 @@ import { clock, duration } from "./words.js";
 
 // A jump to a crossing or a zone starts this long before it, to show the approach.
 const LEAD_S = 1;
-const CANNOT_PLAY = "This browser cannot play the clip, or it has been deleted. A download may play in another program.";
+const CANNOT_PLAY =
+  "This browser cannot play the clip, or it has been deleted. A download may play in another program.";
 
 const dialog = byId("player");
 const video = byId("clip");
@@ -60,7 +61,8 @@ function playPart(part, from_s = 0) {
   video.currentTime = from_s;
   video.play().catch(() => {}); // A browser may wait for a press on Play. A clip that is at fault raises `error`.
   offerDownload(byId("download-clip"), url, clips.length > 1 ? `_${part + 1}.mp4` : ".mp4");
-  byId("download-clip").textContent = clips.length > 1 ? `Download part ${part + 1} of ${clips.length}` : "Download clip";
+  byId("download-clip").textContent =
+    clips.length > 1 ? `Download part ${part + 1} of ${clips.length}` : "Download clip";
 }
 
 function unload() {
@@ -87,10 +89,17 @@ function moments({ clips, zones, crossings }) {
 function momentButton({ time, text, className = "", lead_s = LEAD_S }) {
   const { clips } = shown.event;
   const onclick = () => {
-    const part = Math.max(0, clips.findLastIndex((start) => new Date(start) <= new Date(time)));
+    const part = Math.max(
+      0,
+      clips.findLastIndex((start) => new Date(start) <= new Date(time)),
+    );
     playPart(part, Math.max(0, (new Date(time) - new Date(clips[part])) / 1000 - lead_s));
   };
-  return element("button", { className: `chip ${className}`, disabled: !clips.length, onclick }, `${clock(time)} ${text}`);
+  return element(
+    "button",
+    { className: `chip ${className}`, disabled: !clips.length, onclick },
+    `${clock(time)} ${text}`,
+  );
 }
 
 video.onended = () => shown.part + 1 < shown.event.clips.length && playPart(shown.part + 1);
@@ -103,7 +112,8 @@ byId("newer").onclick = () => play(neighbour(-1) ?? shown.event, shown.siblings,
 byId("older").onclick = () => play(neighbour(1) ?? shown.event, shown.siblings, shown.onDelete);
 byId("delete-event").onclick = async () => {
   const { event, onDelete } = shown;
-  if (!(await confirmed("Delete this event, with its picture and clip? This cannot be undone.", "Delete", "Keep"))) return;
+  if (!(await confirmed("Delete this event, with its picture and clip? This cannot be undone.", "Delete", "Keep")))
+    return;
   try {
     await ask("delete", { event: event.id }, {});
     dialog.close();
