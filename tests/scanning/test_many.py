@@ -177,7 +177,10 @@ def test_ctrl_c_stops_every_worker_and_says_what_is_not_finished(moment, busy, t
         wait_until(lambda: len(workers(process)) == 2)
         started = workers(process)
         if moment == "after an event":
-            process.stdout.readline()
+            # The workers leave Ctrl-C to their parent, and each goes on from file to file.
+            for worker in started:
+                worker.send_signal(signal.SIGINT)
+            assert [Path(json.loads(process.stdout.readline())["file"]).stem for _ in range(3)] == ["0", "1", "2"]
             assert workers(process) == started
         os.killpg(process.pid, signal.SIGINT)
         errors = process.communicate()[1]
