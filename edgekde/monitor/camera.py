@@ -208,7 +208,8 @@ class Camera:
         tally.busy_s += busy_s
         tally.longest_s = max(tally.longest_s, busy_s)
         if self._capture:
-            self._capture.set_quiet(step.quiet)
+            # Whoever follows a moving object, on the page or through `watch`, wants each frame at once.
+            self._capture.set_quiet(step.quiet or (step.steady and self._unattended and not self.monitor.is_watched))
         if step.view != view_before:
             self._note_new_view(step.view)
         if step.view == "frozen":

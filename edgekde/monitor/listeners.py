@@ -1,6 +1,7 @@
 """Hands a camera's reports to a listener, so that one which raises or stalls harms nothing but itself."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -14,6 +15,8 @@ log = logging.getLogger(__name__)
 MAX_FRAMES_WAITING = 32
 # Nearly three hours of messages from a camera that never falls quiet. Past this, the oldest are dropped.
 MAX_REPORTS_WAITING = 10_000
+# A listener that asked for a frame this recently is showing live pictures, and will ask again.
+_WATCHING_S = 1.0
 
 Listener = Callable[[Report], None]
 
@@ -30,6 +33,7 @@ class Subscription:
         self._changed = threading.Condition()
         self._waiting: deque[Report] = deque()
         self._frame_requested = False
+        self._requested_at_s = -math.inf
         self._closed = False
         self._busy_since_s: float | None = None
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
@@ -41,9 +45,13 @@ class Subscription:
         since_s = self._busy_since_s
         return 0.0 if since_s is None else time.monotonic() - since_s
 
+    @property
+    def is_watching(self) -> bool:
+        return time.monotonic() - self._requested_at_s < _WATCHING_S
+
     def request_frame(self) -> None:
         """Asks for the next frame, even if nothing happens in it. Safe from any thread."""
-        self._frame_requested = True
+        self._frame_requested, self._requested_at_s = True, time.monotonic()
 
     def offer(self, report: Report, is_news: bool) -> None:
         """Never waits for the listener. `is_news` says that the report has a message or a new state."""

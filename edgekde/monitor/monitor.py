@@ -33,6 +33,11 @@ class CameraMonitor:
         self._next_seq = 0
         self._suspended = self._closed = False
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether some listener is showing live pictures."""
+        return any(subscription.is_watching for subscription in self._subscriptions)
+
     def listen(self, name: str, listener: Listener, ignored_too: bool = False) -> Subscription:
         """Calls `listener` on a thread of its own, starting with the present state. `name` is for the log."""
         subscription = Subscription(f"{self.name}: {name}", listener, ignored_too)

@@ -10,7 +10,8 @@ from edgekde.pipeline.settings import PipelineSettings
 from edgekde.types import Blob, Detection, Frame, Image, InputError, Observation, Size
 from edgekde.types.events import Crossing, EndReason, Event, EventChange, View
 
-_BURST_S = 0.35
+_BURST_S = 0.35  # the longest that a live frame waits for a burst
+_FIRST_SNAPSHOT_S = 2.5  # by this long after ON, an event's first snapshot has been sent
 
 
 class DamagedRecordingError(InputError):
@@ -22,7 +23,8 @@ class Step:
     """What came of one frame. `event` is the one still open after it. The images last until the next frame.
 
     `outside` are the blobs that would have counted, but for `zones_only`. `quiet` says that nothing in the picture is
-    changing, so that the next frames are not urgent. The frame has its privacy areas black.
+    changing, so that the next frames are not urgent. `steady` says that the next frames can turn no sensor ON or OFF,
+    since an event is in full swing. The frame has its privacy areas black.
     """
 
     frame: Frame
@@ -34,6 +36,7 @@ class Step:
     view: View = "clear"
     quiet: bool = False
     crossings: tuple[Crossing, ...] = ()
+    steady: bool = False
 
     @property
     def mask(self) -> Image:
@@ -122,7 +125,16 @@ class Pipeline:
         # While frames come in bursts, the first sign of a visitor is late. Confirmation must take longer than that.
         quiet = self._motion.idle and not self._events.event and self._settings.min_duration_s >= _BURST_S
         event = self._events.event
-        return Step(self._hidden(frame), detection, observation, event, changes, outside, view.view, quiet, crossings)
+        steady = bool(observation.blobs) and self._is_steady(now_s)
+        frame = self._hidden(frame)
+        return Step(frame, detection, observation, event, changes, outside, view.view, quiet, crossings, steady)
+
+    def _is_steady(self, now_s: float) -> bool:
+        """For a frame with motion. A zone or a line may have news at any moment."""
+        settings, event = self._settings, self._events.event
+        if settings.zones or settings.lines or not event:
+            return False
+        return settings.off_delay_s >= 2 * _BURST_S and now_s - event.announced >= _FIRST_SNAPSHOT_S
 
     def _hidden(self, frame: Frame) -> Frame:
         return replace(frame, picture=self._privacy.apply(frame.picture)) if self._settings.privacy else frame

@@ -138,10 +138,10 @@ class Capture:
             return self._ended or Ended()
 
     def set_quiet(self, quiet: bool) -> None:
-        """Says whether nothing is happening in the picture. It is cheap enough to call for each frame.
+        """Says whether the next frames may wait, as when nothing is happening.
 
         While quiet, a camera's frames come in bursts, about three a second, which takes less CPU. None is dropped.
-        Otherwise each frame comes at once.
+        Otherwise each frame comes at once. This is cheap enough to call for each frame.
         """
         if quiet != self._quiet:
             self._quiet = quiet

@@ -106,6 +106,31 @@ def test_a_camera_that_was_given_up_as_stuck_starts_again_with_a_new_event(camer
     assert (second.message, second.record.id == first.record.id) == (("new", 0, None), False)
 
 
+@pytest.mark.parametrize(
+    ("keys", "unattended", "watched", "in_bursts"),
+    [
+        ({}, True, False, True),
+        ({}, False, False, False),
+        ({}, True, True, False),
+        ({"zones": {"path": rectangle()}}, True, False, False),
+        ({"lines": {"gate": {"points": [[0.5, 0], [0.5, 1]]}}}, True, False, False),
+        ({"off_delay_s": 0.5}, True, False, False),
+    ],
+    ids=["plain", "watch", "page", "zone", "line", "short delay"],
+)
+def test_a_long_event_goes_on_in_bursts_unless_something_could_be_late(capture, keys, unattended, watched, in_bursts):
+    camera = Camera("door", CameraSettings(source="rtsp://127.0.0.1:1/", **keys), unattended)
+    page, reports = camera.monitor.listen("the page", lambda _: None), camera.run()
+    until(reports, lambda report: report.state.motion)
+    capture.quiet.clear()
+    for _ in range(40):
+        if watched:
+            page.request_frame()
+        assert next(reports).state.motion
+    assert not any(capture.quiet[:20])
+    assert capture.quiet[26:] == [in_bursts] * 14
+
+
 def test_views_are_logged_and_a_frozen_one_is_reconnected_less_and_less_often(camera, capture, monkeypatch, caplog):
     def view_at(time_s):
         return "frozen" if 1 <= time_s < 10 or time_s >= 18 else "covered" if time_s < 1 else "clear"
