@@ -114,15 +114,10 @@ class Confirmation:
 
     def _credit(self, standing: _Standing, rate: float, now_s: float, elapsed_s: float) -> None:
         unseen_s, standing.seen_s = max(0, now_s - standing.seen_s - elapsed_s), now_s
-        standing.credit_s = min(
-            standing.credit_s - _UNSEEN * unseen_s + rate * elapsed_s, self._needed_s + _SPARE_CREDIT_S
-        )
+        standing.credit_s = min(standing.credit_s - unseen_s + rate * elapsed_s, self._needed_s + _SPARE_CREDIT_S)
         if standing.credit_s <= 0:
             is_fresh = standing.confirmed or standing.reason == "motionless" or unseen_s > 0.5
             standing.since_s = now_s if is_fresh else max(standing.since_s, now_s - _LONGEST_DOUBT_S)
             standing.credit_s, standing.confirmed = 0, self._needed_s == 0 and rate >= 0
         elif standing.credit_s >= self._needed_s - 1e-6 and rate > 0:
             standing.confirmed = True
-
-
-_UNSEEN = 1

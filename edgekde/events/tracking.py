@@ -20,8 +20,9 @@ _FRAGMENT_GAP = 0.6  # parts this many lengths apart are separate objects
 _BROKEN_S = 0.3  # so are large parts that stay apart for longer
 _STEADY = 0.4  # a step is steady when the box keeps this share of where it was, or was expected
 _LEAST_LENGTH = 4.0  # in working pixels; the box of a smaller object jitters by much of its length
-_SHRINKING_S = 1.5
+_SHRINKING_S = 1.5  # how long an object's size is remembered while a part of it is hidden
 _SPECK = 0.12  # of an object's area
+_ORIGIN = Edges(0, 0, 0, 0)
 
 
 @dataclass(slots=True, eq=False)
@@ -41,7 +42,7 @@ class Track:
     shifted_s: float
     full_area: float
     velocity: tuple[float, float] = (0.0, 0.0)
-    _walked: Edges = Edges(0, 0, 0, 0)
+    _walked: Edges = _ORIGIN
     broken_since_s: float | None = None
     merged_since_s: float | None = None
     parent: "Track | None" = None
@@ -53,7 +54,7 @@ class Track:
     @property
     def travel(self) -> float:
         """How far it has come in steady steps, in its own lengths. To hop from branch to branch is no travel."""
-        return Edges(0, 0, 0, 0).travel(self._walked) / max(self.region.length, _LEAST_LENGTH)
+        return _ORIGIN.travel(self._walked) / max(self.region.length, _LEAST_LENGTH)
 
     def expected(self, now_s: float) -> Edges:
         ahead_s = min(now_s - self.seen_s, _COAST_S)

@@ -22,9 +22,8 @@ _UPDATE_S, _QUIET_UPDATE_S = 0.39, 0.99
 _YOUNG_S = 4.0  # until then the camera's noise is still being learnt, so updates do not slow down
 _USUAL_STEP_S = 2.0  # after a gap in the stream one frame counts for no more, unless such gaps are the rule
 _REPEAT_S = 0.2  # for how long what was found in a picture holds for its repeats
-_LOOK_UP_S = (
-    0.09  # the papers' graphs score whole blocks, which change little from one frame to the next at 25 a second
-)
+# The papers' graphs score whole blocks, which change little from one frame to the next at 25 a second.
+_LOOK_UP_S = 0.09
 _UNLIKELY = -2.5  # log odds at which a cell's probability counts as 0
 
 

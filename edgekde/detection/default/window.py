@@ -26,7 +26,7 @@ class Window:
 
 
 def around(cells: Image, blocks: Image | None) -> Window | None:
-    """Round all that is marked. The edges lie on the fusion graph's grid, so that its result does not depend on them."""
+    """The window around all that is marked. Its edges lie on the fusion graph's grid, and so do not alter a result."""
     boxes = [cv2.boundingRect(cells)]
     if blocks is not None:
         boxes.append([2 * number for number in cv2.boundingRect(blocks)])
