@@ -98,7 +98,7 @@ class _Recording:
         self._picture_due_s = record.event.announced + _FIRST_PICTURE_S
         self._best: Shot | None = None
         self._saved_shot: Shot | None = None
-        self._is_listed = False
+        self._is_listed = self._is_paused = False
         self._with_sound = True
         self._parts = 0
         self._ending: Message | None = None
@@ -114,6 +114,8 @@ class _Recording:
 
     def take(self, report: Report) -> None:
         assert report.record
+        if self._is_paused:
+            self._is_paused, self._is_listed, self._save_due_s = False, False, -math.inf
         self.record, self._now_s = report.record, report.timestamp_s
         self.seq = report.message.seq if report.message else self.seq
         # The packets are asked for first, since the disk may be slow enough for the pre-roll to be dropped.
@@ -136,10 +138,16 @@ class _Recording:
             self._save_picture()
 
     def pause(self, now_s: float) -> None:
-        """Recording has been switched off. If it comes back during this event, the clip goes on from then."""
+        """Called for each frame while recording is off. The history's entry ends as soon as its clip has.
+
+        If recording comes back during this event, the entry is opened again, and its clip goes on from then.
+        """
         self._since_s = now_s
-        if self.clip:
+        if self.clip and self.clip.thread.is_alive():
             self.clip.finish()
+        elif not self._is_paused:
+            self._save_end(Message("end", self.seq + 1, "stopped"))
+            self._is_paused = True
 
     def close(self, ending: Message) -> None:
         """The clip may be behind the camera, and the next event must not wait for it."""
@@ -151,6 +159,11 @@ class _Recording:
 
     def _finish(self) -> None:
         assert self._ending
+        # An entry that was ended by a pause may have been deleted since, and must not come back.
+        if not self._is_paused:
+            self._save_end(self._ending)
+
+    def _save_end(self, ending: Message) -> None:
         try:
             if self._best is not self._saved_shot:
                 self._save_picture()
@@ -160,7 +173,7 @@ class _Recording:
                 self.clip.thread.join()
                 self._note_fault(self.clip)
             with suppress(HistoryError):
-                self._save(self._ending)
+                self._save(ending)
 
     def _new_clip_if_due(self) -> Clip | None:
         """A clip also ends if the privacy areas change, the camera is reconnected or the disk fails."""

@@ -85,18 +85,19 @@ def test_a_new_area_also_hides_the_pre_roll_and_a_removed_one_stays_hidden_in_it
         subscriber = broker.subscribe()
         daemon.configure(broker, cameras, defaults=defaults, web={"enabled": True, "port": 0}).start()
 
-        def change(name, area):
+        def change(name, add):
             """Returns the number of a frame that the camera has reached by now."""
-            body = json.dumps({"privacy": {"window": area}}).encode()
-            ask_page(daemon, f"api/change?camera={name}", body)
+            named = {"name": "window", "keys": PRIVACY["window"]}
+            edit = {"table": "privacy", "before": None if add else named, "after": named if add else None}
+            ask_page(daemon, f"api/area?camera={name}", json.dumps(edit).encode())
             return number_of(live_picture(daemon, name))
 
         subscriber.wait_for("edgekde/test/added/status", "online")
         subscriber.wait_for("edgekde/test/removed/status", "online")
         wait_until(lambda: number_of(live_picture(daemon, "added")) >= 20)
-        added_at, removed_at = change("added", PRIVACY["window"]), change("removed", None)
+        added_at, removed_at = change("added", add=True), change("removed", add=False)
         wait_until(lambda: any(event["clip"] for event in listed("--camera", "mid-event")), pause_s=0.1)
-        changed_at = change("mid-event", PRIVACY["window"])
+        changed_at = change("mid-event", add=True)
         wait_until(lambda: {event["camera"] for event in listed() if event["end"]} == set(cameras), pause_s=0.3)
         daemon.stop()
 

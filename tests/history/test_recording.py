@@ -137,6 +137,22 @@ def test_recording_is_off_until_switched_on_and_a_kill_loses_only_the_last_secon
     assert closed["end"] > closed["start"]
 
 
+def test_switching_off_ends_the_entry_and_switching_on_adds_a_part(broker, daemon, listed, pacing_video):
+    subscriber = broker.subscribe()
+    daemon.configure(broker, {"door": {"source": pacing_video, "record": True}}).start()
+
+    def switched(payload, is_done):
+        subscriber.publish("edgekde/test/door/record/set", payload)
+        return wait_until(lambda: [event for event in listed() if is_done(event)], pause_s=0.2)
+
+    wait_until(lambda: any(event["clip"] for event in listed()), pause_s=0.2)
+    (first,) = switched("OFF", lambda event: event["end"])
+    assert (first["reason"], "interrupted" in first, len(first["clips"])) == ("stopped", False, 1)
+    assert subscriber.texts("edgekde/test/door/motion")[-1] == "ON"
+    (second,) = switched("ON", lambda event: len(event["clips"]) == 2)
+    assert (second["id"], second["end"], second["clips"][0]) == (first["id"], None, first["clip"])
+
+
 def test_a_missing_disk_is_reported_and_recording_starts_once_it_is_there(broker, daemon, listed, pacing_video):
     subscriber, folder = broker.subscribe(), daemon.folder / "usb/history"
     history = {"folder": folder, "max_size_mb": 1}
