@@ -31,6 +31,7 @@ class Round(NamedTuple):
     seeds: Sequence[int]
     steps: int
     rate: float
+    prelude_share: float = 0
 
 
 def _seeds(*parts: range) -> list[int]:
@@ -38,7 +39,7 @@ def _seeds(*parts: range) -> list[int]:
     return [first + number for first, part in zip(SERIES, parts, strict=False) for number in part]
 
 
-# The last round takes early scenes again: with a better graph in the loop, they give other evidence.
+# The last rounds take early scenes again: with a better graph in the loop, they give other evidence.
 ROUNDS = (
     Round(_seeds(range(120)), 900, 1e-2),
     Round(_seeds(range(120, 370), range(150), range(30)), 3000, 1e-2),
@@ -46,6 +47,7 @@ ROUNDS = (
     Round(_seeds(range(820, 1500), range(500, 950), range(250, 550)), 21_000, 7e-3),
     Round(_seeds(range(1500, 2300), range(950, 1400), range(550, 900), range(320)), 36_000, 6e-3),
     Round(_seeds(range(820), range(500), range(400), range(160, 560)), 42_000, 4e-3),
+    Round(_seeds(range(820, 1500), range(500, 1000), range(400, 900), range(400), range(640)), 42_000, 3e-3, 0.5),
 )
 REMEMBERED_ROUNDS = 3
 
@@ -56,11 +58,11 @@ def fit(folder: Path, rounds: Sequence[Round] = ROUNDS) -> dict[str, np.ndarray]
     torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
     network, model, sets = None, None, []
-    for number, (seeds, steps, rate) in enumerate(rounds):
+    for number, (seeds, steps, rate, prelude_share) in enumerate(rounds):
         print(f"round {number + 1} of {len(rounds)}: {len(seeds)} scenes, {steps} steps", flush=True)
         examples, state = folder / f"round{number}.examples", folder / f"round{number}.pt"
         if not examples.exists():
-            collect((_filmed(seed, folder / "clips") for seed in seeds), model, examples, number)
+            collect((_filmed(seed, folder / "clips") for seed in seeds), model, examples, number, prelude_share)
         sets.append(load(examples))
         network = network or Network(sets[0])
         if not state.exists():

@@ -36,7 +36,8 @@ class _Canvas:
         return np.asarray(np.rint(np.array(points) * self._unit + (self._middle, 0)), np.int32)
 
 
-def person(random: Random, height: int, palette: Image | None = None) -> list[Image]:
+def person(random: Random, height: int, palette: Image | None = None, walking: bool = True) -> list[Image]:
+    """One who is not `walking` moves only the arms."""
     size = _canvas_size(height, 0.7)
     palette = _palette(random) if palette is None else palette
     palette[1] = _SKIN * random.uniform(70, 220)
@@ -55,7 +56,7 @@ def person(random: Random, height: int, palette: Image | None = None) -> list[Im
     for swing in np.sin(2 * np.pi * np.arange(_POSES) / _POSES) * stride:
         canvas = _Canvas(size)
         for side in (-1, 1):
-            hip, step = side * hips, side * swing
+            hip, step = side * hips, side * swing * walking
             canvas.limb(4, [(hip, 0.52), (hip + 0.6 * step + 0.02, 0.74), (hip + step, 0.94)], 0.045 + build / 3)
             canvas.oval(5, hip + step + 0.015, 0.975, 0.055, 0.025)
         canvas.polygon(3, [(lean - build, 0.21), (lean, 0.15), (lean + build, 0.21), (build, hem), (-build, hem)])

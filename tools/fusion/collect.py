@@ -39,13 +39,16 @@ _SETTINGS = DetectionSettings()
 _NEAR = np.ones((17, 17), np.uint8)
 
 
-def collect(clips: Iterable[Path], model: bytes | None, path: Path, seed: int) -> None:
-    """What the detector learns depends on what it found before, so each round has the last round's graph decide."""
+def collect(clips: Iterable[Path], model: bytes | None, path: Path, seed: int, prelude_share: float) -> None:
+    """What the detector learns depends on what it found before, so each round has the last round's graph decide.
+
+    In `prelude_share` of the clips, it has already watched the same scene for a while.
+    """
     fusion = model and Fusion(Graph(model))
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
         for number, clip in enumerate(clips):
-            _Run(clip, fusion, np.random.default_rng([seed, number])).examples().tofile(file)
+            _Run(clip, fusion, np.random.default_rng([seed, number])).examples(prelude_share).tofile(file)
     partial.rename(path)
 
 
@@ -72,9 +75,10 @@ class _Run:
         self._bias = random.uniform(1.5, 3) if random.random() < 0.15 else random.normal(0.5, 0.6)
         self._careless = False
 
-    def examples(self) -> np.ndarray:
+    def examples(self, prelude_share: float) -> np.ndarray:
         """Some frames at random, and from each stretch of the clip the one with the largest false blob."""
-        count, model = len(self._pictures), self._started()
+        has_prelude = prelude_share and self._random.random() < prelude_share
+        count, model = len(self._pictures), self._after_prelude() if has_prelude else self._started()
         weights = np.minimum(np.arange(count) + 0.1, 1.5 / self._step_s)
         chosen = set(self._random.choice(count, RANDOM_FRAMES, replace=False, p=weights / weights.sum()).tolist())
         kept, worst, owed = {}, dict.fromkeys(range(WORST_FRAMES), 0), 0
@@ -98,6 +102,18 @@ class _Run:
             return SceneModel(self._pictures[0], self._weigh, _SETTINGS.still_s)
         ahead = self._pictures[: round(LOOK_AHEAD_S / self._step_s) + 1 : math.ceil(SAMPLE_STEP_S / self._step_s)]
         return SceneModel.primed(ahead, self._weigh, _SETTINGS.still_s)
+
+    def _after_prelude(self) -> SceneModel:
+        """The clip is first played backwards, mostly to a graph that misses much or all of it.
+
+        Someone who lingers has then been learnt as the place's usual change. Without such examples, a visitor who is
+        missed for a few seconds is taken for a bush from then on.
+        """
+        model, bias = SceneModel(self._pictures[-1], self._weigh, _SETTINGS.still_s), self._random.uniform(-12, 2)
+        self._careless = False
+        for picture in self._pictures[:0:-1]:
+            model.learn(model.examine(picture, bias, self._step_s), self._step_s)
+        return model
 
     def _wrong(self, result: Result) -> np.ndarray:
         if result.score is None:

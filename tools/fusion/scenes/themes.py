@@ -206,6 +206,39 @@ def loiterers(draw: Draw) -> None:
         scene.over.append(light.exposure(contrast, ALWAYS, (1 - contrast) * draw.between(30, 130)))
 
 
+def at_work(draw: Draw) -> None:
+    """People who stand at a desk or a counter, and move little but their arms."""
+    random, scene = draw.random, draw.scene
+    draw.night = draw.chance(0.4)
+    for _ in range(random.integers(1, 3)):
+        height = draw.between(0.15, 1.1)
+        poses = figures.person(random, min(200, round(height * draw.size.height)), walking=False)
+        place = random.uniform((0.1, 0.7 * height), (0.9, 1 + 0.4 * height))
+        times_s = np.arange(0, draw.duration_s + 3, draw.between(0.7, 3))
+        sway = height * draw.between(0.002, 0.04)
+        path = [Waypoint(time_s, *(place + random.normal(0, sway, 2) * (1, 0.3)), height) for time_s in times_s]
+        scene.actors.append(Actor(poses, path, fidget=draw.between(0.15, 0.9)))
+    _night(draw)
+
+
+def pale_figures(draw: Draw) -> None:
+    """Under infrared most clothes have one light tone, and a cheap camera smooths away what pattern is left."""
+    random, scene = draw.random, draw.scene
+    draw.night = True
+    if draw.chance(0.6):
+        scene.backdrop = littered(random, scene.backdrop)
+    typical = draw.between(0.1, 0.6)
+    for _ in range(random.integers(1, 5)):
+        height = typical * draw.between(0.8, 1.25)
+        palette = np.repeat(random.uniform(90, 240) * random.uniform(0.85, 1.15, (16, 1)), 3, axis=1)
+        poses = figures.person(random, round(height * draw.size.height), palette.astype(np.float32))
+        poses = [blurred(pose, len(pose) * draw.between(0.004, 0.02)) for pose in poses]
+        scene.actors.append(Actor(poses, _shuffling(draw, height), fidget=draw.between(0.1, 0.8)))
+    scene.over.append(light.infrared(random, scene.backdrop, ALWAYS))
+    contrast = draw.between(0.4, 1)
+    scene.over.append(light.exposure(contrast, ALWAYS, (1 - contrast) * draw.between(30, 130)))
+
+
 def busy_road(draw: Draw) -> None:
     """Dense, quick traffic from the first frame, whose shadows keep much of the road dark."""
     random, scene = draw.random, draw.scene
@@ -293,6 +326,7 @@ SERIES: dict[int, tuple[Theme | None, ...]] = {
         *(lightning, sunny_road, loiterers, wet_glass, hard_light),
     ),
     300_000: (busy_road, undergrowth, trees, busy_road, blinking, undergrowth, trees, blinds),
+    400_000: (pale_figures, at_work, pale_figures, blinking, loiterers, pale_figures, at_work, blinking),
 }
 
 
