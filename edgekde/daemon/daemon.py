@@ -14,13 +14,14 @@ from edgekde.daemon.mqtt_output import MqttOutput
 from edgekde.history import History
 from edgekde.monitor import Camera
 from edgekde.types import InputError
+from edgekde.waker import Waker
 
 log = logging.getLogger(__name__)
 
-# Waits are sleeps, since Python 3.10 times a lock's wait by the wall clock, and a board's clock gets stepped.
-_TICK_S = 0.2
+# Each wake-up costs about as much as a quiet frame does, so ticks are rare, unless the stats need more of them.
+_TICK_S, _TICKS_FOR_STATS = 1.0, 5
 STUCK_S = 10.0
-# From the start of a stop. With one tick before it, it keeps a stop within 3 s.
+# From the start of a stop. It keeps a stop within 3 s.
 _STOP_DEADLINE_S = 2.2
 
 
@@ -49,7 +50,7 @@ class Output(Protocol):
     def start(self) -> None: ...
 
     def tick(self) -> None:
-        """Called a few times a second. It must not wait."""
+        """Called about once a second. It must not wait."""
 
     def stop(self, began_s: float) -> None:
         """Call it once the cameras have been stopped. It returns within 2 s of `began_s`."""
@@ -60,6 +61,7 @@ class Daemon:
 
     def __init__(self, config: Config) -> None:
         self._stop_wanted = False
+        self._waker, self._tick_s = Waker(), min(_TICK_S, config.mqtt.stats_interval_s / _TICKS_FOR_STATS)
         self.node = claim_node(config.node, config.state_dir)
         overrides = Overrides(self.node.folder, config.cameras)
         self.cameras = {name: Camera(name, camera, unattended=True) for name, camera in overrides.in_force.items()}
@@ -80,6 +82,7 @@ class Daemon:
     def request_stop(self) -> None:
         """Safe in a signal handler, and from any thread."""
         self._stop_wanted = True
+        self._waker.wake()
 
     @property
     def stalled_s(self) -> float:
@@ -106,7 +109,7 @@ class Daemon:
                 thread.start()
             # Only a stop that is asked for has a deadline. At the end of a file, its last clip is waited for.
             while (self._playing or self._recording.is_finishing) and not self._stop_wanted:
-                time.sleep(_TICK_S)
+                self._waker.sleep(self._tick_s)
                 self._look_after_cameras()
                 for output in self._outputs:
                     output.tick()
@@ -140,3 +143,4 @@ class Daemon:
             if thread.is_alive():
                 thread.join(began_s + _STOP_DEADLINE_S - time.monotonic())
         self.node.release()
+        self._waker.close()

@@ -37,7 +37,7 @@ class HistoryOutput:
     def __init__(self, history: History, settings: HistorySettings, controls: Controls) -> None:
         self._store, self._cameras = Store(history, settings), controls.cameras
         self._recorders = {name: Recorder(camera, self._store) for name, camera in self._cameras.items()}
-        self._subscriptions: list[Subscription] = []
+        self._subscriptions: dict[str, Subscription] = {}
         self._tidier = threading.Thread()
         self._tidied_at_s = -math.inf
         self._logged: list[str] = []
@@ -52,7 +52,9 @@ class HistoryOutput:
 
     @property
     def threads_remain(self) -> bool:
-        return any(thread.is_alive() for thread in self._threads) or not all(s.join(0) for s in self._subscriptions)
+        return any(thread.is_alive() for thread in self._threads) or not all(
+            s.join(0) for s in self._subscriptions.values()
+        )
 
     @property
     def is_finishing(self) -> bool:
@@ -72,10 +74,11 @@ class HistoryOutput:
         return self._recorders[camera].clip_of(record)
 
     def start(self) -> None:
-        self._subscriptions = [
-            self._cameras[name].monitor.listen("the recorder", recorder.hear)
-            for name, recorder in self._recorders.items()
-        ]
+        for name, recorder in self._recorders.items():
+            # Until recording is first switched on, the recorder is not woken for each frame of an event.
+            self._subscriptions[name] = self._cameras[name].monitor.listen("the recorder", recorder.hear, event_fps=0)
+            if recorder.is_on:
+                self._subscriptions[name].event_fps = math.inf
 
     def tick(self) -> None:
         """Applies the limits when that is due, and logs each new problem."""
@@ -93,7 +96,7 @@ class HistoryOutput:
             self._logged = problems
 
     def stop(self, began_s: float) -> None:
-        for subscription in self._subscriptions:
+        for subscription in self._subscriptions.values():
             subscription.join(began_s + _CLIPS_DEADLINE_S - time.monotonic())
         self._join_threads(began_s + _CLIPS_DEADLINE_S)
         for recorder in self._recorders.values():
@@ -131,4 +134,6 @@ class HistoryOutput:
         was_on = self._recorders[name].is_on
         self._cameras[name].footage.want(keep)
         if config.record and not was_on:
+            if subscription := self._subscriptions.get(name):
+                subscription.event_fps = math.inf
             self._tidied_at_s = -math.inf  # so that a missing disk is reported before the first event

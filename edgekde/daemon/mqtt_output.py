@@ -15,17 +15,20 @@ from edgekde.monitor import Camera, Subscription
 from edgekde.monitor.camera import Tally
 from edgekde.mqtt.client import Link
 from edgekde.mqtt.discovery import Device, Discovery
-from edgekde.mqtt.outbox import Outbox
+from edgekde.mqtt.outbox import OVERDUE_S, Outbox
 from edgekde.mqtt.payloads import CameraStats, StatsPayload
 from edgekde.mqtt.publisher import CameraPublisher
 from edgekde.mqtt.settings import BrokerSettings
 from edgekde.mqtt.snapshots import SnapshotPublisher
 from edgekde.mqtt.topics import Topics
 from edgekde.types import InputError
+from edgekde.waker import Waker
 
 log = logging.getLogger(__name__)
 
-_SAVE_PAUSE_S = 0.2
+# A message is saved once it is overdue, so an empty outbox needs a look only twice in that time.
+_SAVE_PAUSE_S, _EMPTY_PAUSE_S = 0.1, OVERDUE_S / 2
+_STATS_FOR_EACH_MEMORY = 6  # measuring memory takes as long as a second of a quiet camera's frames
 # From the start of a stop: for the cameras' last reports, for the broker to take them, and else for the disk.
 _REPORTS_DEADLINE_S, _BROKER_DEADLINE_S, _DISK_DEADLINE_S = 0.8, 1.3, 2.0
 
@@ -45,7 +48,9 @@ class MqttOutput:
         self._snapshots: dict[str, SnapshotPublisher] = {}
         self._snapshot_subscriptions: dict[str, Subscription] = {}
         self._subscriptions: list[Subscription] = []
-        self._link_closed = threading.Event()
+        self._link_is_closed, self._saver_waker = False, Waker()
+        self._stats_sent = 0
+        self._memory_mb: float | None = None
         self._saver = threading.Thread(target=self._keep_outbox_saved, name="outbox", daemon=True)
         controls.observe(self._show_config)
 
@@ -65,7 +70,7 @@ class MqttOutput:
     def start(self) -> None:
         log.info("publishing under %s/", self._link.topics.base)
         self._subscriptions = [
-            self._cameras[name].monitor.listen("the MQTT publisher", publisher.publish)
+            self._cameras[name].monitor.listen("the MQTT publisher", publisher.publish, event_fps=publisher.mask_fps)
             for name, publisher in self._publishers.items()
         ]
         self._snapshot_subscriptions = {
@@ -82,9 +87,12 @@ class MqttOutput:
         if time.monotonic() - self._stats_at_s < self._settings.stats_interval_s:
             return
         self._stats_at_s = time.monotonic()
+        if self._stats_sent % _STATS_FOR_EACH_MEMORY == 0:
+            self._memory_mb = _memory_mb()
+        self._stats_sent += 1
         stats = StatsPayload(
             uptime_s=round(time.monotonic() - self._started_s),
-            memory_mb=_memory_mb(),
+            memory_mb=self._memory_mb,
             events_waiting=len(self._outbox),
             events_lost=self._outbox.lost,
             masks_dropped=sum(publisher.masks_dropped for publisher in self._publishers.values()),
@@ -99,7 +107,8 @@ class MqttOutput:
         for subscription in self._subscriptions:
             subscription.join(began_s + _REPORTS_DEADLINE_S - time.monotonic())
         self._link.close(began_s + _BROKER_DEADLINE_S - time.monotonic())
-        self._link_closed.set()
+        self._link_is_closed = True
+        self._saver_waker.wake()
         for thread in (self._saver, self._commands.thread):
             thread.join(began_s + _DISK_DEADLINE_S - time.monotonic())
         if waiting := len(self._outbox):
@@ -128,10 +137,10 @@ class MqttOutput:
         self._snapshot_subscriptions[name].request_frame()
 
     def _keep_outbox_saved(self) -> None:
-        while not self._link_closed.is_set():
+        while not self._link_is_closed:
             self._outbox.save()
-            # Python 3.10 would time a wait for the event by the wall clock, and a board's clock gets stepped.
-            time.sleep(_SAVE_PAUSE_S / 2 if self._outbox else _SAVE_PAUSE_S)
+            self._saver_waker.sleep(_SAVE_PAUSE_S if self._outbox else _EMPTY_PAUSE_S)
+        self._saver_waker.close()
         self._outbox.save(stopping=True)
 
 

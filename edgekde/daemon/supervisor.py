@@ -17,6 +17,7 @@ from edgekde.daemon.daemon import Daemon
 from edgekde.daemon.logs import start_logging
 from edgekde.daemon.notify import notify, watchdog_s
 from edgekde.types import InputError
+from edgekde.waker import Waker
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +36,9 @@ class Process:
 
     def __init__(self, load: Callable[[], Config], make: Callable[[Config], Daemon], health_address: str) -> None:
         self._load, self._make = load, make
-        self._woken, self._waker = socket.socketpair()
-        self._waker.setblocking(False)
-        # Until the watcher starts, a reload waits in the socket.
-        signal.signal(signal.SIGHUP, self._ask_for_reload)
+        self._reload_wanted = Waker()
+        # Until the watcher starts, a reload is only noted.
+        signal.signal(signal.SIGHUP, lambda *_: self._reload_wanted.wake())
         self._config = self._wanted = load()
         self._stop_wanted = self._threads_remain = False
         self._lock = threading.Lock()
@@ -96,21 +96,18 @@ class Process:
             signal.setitimer(signal.ITIMER_REAL, _LAST_RESORT_S)
             notify(STOPPING=1, STATUS="Stopping")
 
-    def _ask_for_reload(self, *_: object) -> None:
-        with suppress(BlockingIOError):
-            self._waker.send(b"\0")
-
     def _watch(self) -> None:
         limit_s, fed_at_s = watchdog_s(), -math.inf
+        waiting: list[Waker | socket.socket] = [self._reload_wanted, *self._askers]
         while True:
             # Progress must be later than the last feed, so this thread's own turning feeds nothing.
             if limit_s and self._daemon.stalled_s < time.monotonic() - fed_at_s:
                 fed_at_s = time.monotonic()
                 notify(WATCHDOG=1)
             pause_s = limit_s / _FEEDS_PER_WATCHDOG if limit_s else None
-            for ready in select.select([self._woken, *self._askers], [], [], pause_s)[0]:
-                if ready is self._woken:
-                    self._woken.recv(4096)
+            for ready in select.select(waiting, [], [], pause_s)[0]:
+                if isinstance(ready, Waker):
+                    ready.clear()
                     self._reload()
                 else:
                     with suppress(OSError), ready.accept()[0] as asker:

@@ -18,8 +18,8 @@ from edgekde.types.events import EndReason, View
 
 log = logging.getLogger(__name__)
 
-# While no frame comes, a stop or a changed setting is still noticed this soon.
-_POLL_S = 0.25
+# While no frame comes, a stop or a changed setting is still noticed this soon. It outlasts the wait for a burst.
+_POLL_S = 0.45
 # A new connection mends most frozen streams at once. One that stays frozen is tried less and less often.
 FIRST_RECONNECT_PAUSE_S, LAST_RECONNECT_PAUSE_S = 30.0, 600.0
 

@@ -21,14 +21,21 @@ _WATCHING_S = 1.0
 Listener = Callable[[Report], None]
 
 
+def is_due(since_last_s: float, fps: float) -> bool:
+    return since_last_s * fps >= 1 - 1e-6
+
+
 class Subscription:
     """One listener's thread and queue. The thread sleeps until there is something to tell.
 
-    A listener is told of every change of state, every event message, and every frame of an open event. With
-    `ignored_too`, it is also given the frames in which something was seen but did not count as motion.
+    A listener is told of every change of state and every event message. It gets the frames of an open
+    event too, up to `event_fps` a second, which may be changed at any time. With `ignored_too`, it is also given the
+    frames in which something was seen but did not count as motion.
     """
 
-    def __init__(self, name: str, listener: Listener, ignored_too: bool = False) -> None:
+    def __init__(self, name: str, listener: Listener, ignored_too: bool = False, event_fps: float = math.inf) -> None:
+        self.event_fps = event_fps
+        self._event_frame_s = -math.inf
         self._name, self._listener, self._ignored_too = name, listener, ignored_too
         self._changed = threading.Condition()
         self._waiting: deque[Report] = deque()
@@ -55,7 +62,7 @@ class Subscription:
 
     def offer(self, report: Report, is_news: bool) -> None:
         """Never waits for the listener. `is_news` says that the report has a message or a new state."""
-        if not (is_news or self._wants_frame(report)):
+        if not (self._wants_frame(report) or is_news):
             return
         with self._changed:
             if len(self._waiting) >= MAX_FRAMES_WAITING:
@@ -83,9 +90,14 @@ class Subscription:
         return not self._thread.is_alive()
 
     def _wants_frame(self, report: Report) -> bool:
+        if report.ended:
+            self._event_frame_s = -math.inf
         if not (outcome := report.outcome):
             return False
-        if report.record or self._frame_requested:
+        if report.state.motion and is_due(report.timestamp_s - self._event_frame_s, self.event_fps):
+            self._event_frame_s = report.timestamp_s
+            return True
+        if self._frame_requested:
             return True
         return self._ignored_too and bool(outcome.observation.ignored or outcome.outside)
 

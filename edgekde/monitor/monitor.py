@@ -1,5 +1,6 @@
 """The one owner of a camera's status, view, event ids and wall times."""
 
+import math
 import secrets
 import threading
 import time
@@ -38,9 +39,11 @@ class CameraMonitor:
         """Whether some listener is showing live pictures."""
         return any(subscription.is_watching for subscription in self._subscriptions)
 
-    def listen(self, name: str, listener: Listener, ignored_too: bool = False) -> Subscription:
+    def listen(
+        self, name: str, listener: Listener, ignored_too: bool = False, event_fps: float = math.inf
+    ) -> Subscription:
         """Calls `listener` on a thread of its own, starting with the present state. `name` is for the log."""
-        subscription = Subscription(f"{self.name}: {name}", listener, ignored_too)
+        subscription = Subscription(f"{self.name}: {name}", listener, ignored_too, event_fps)
         with self._lock:
             subscription.offer(Report(self.state, self.timestamp_s, self._open), is_news=True)
             self._subscriptions.append(subscription)

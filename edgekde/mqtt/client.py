@@ -7,8 +7,6 @@ the socket under one lock, so ON waits for no other thread.
 
 import logging
 import math
-import select
-import socket
 import threading
 import time
 from collections import deque
@@ -36,6 +34,7 @@ from edgekde.mqtt.refusals import UNREADABLE, Refusals, explain_refusals
 from edgekde.mqtt.session import TOO_LARGE, Answer, Outgoing, Session
 from edgekde.mqtt.settings import BrokerSettings
 from edgekde.mqtt.topics import Topics
+from edgekde.waker import Waker
 
 log = logging.getLogger(__name__)
 
@@ -86,9 +85,7 @@ class Link:
         self._closing = False
         self._refusals = Refusals()
         self._problems: Mapping[tuple[str, str], str] = {}
-        self._woken, self._waker = socket.socketpair()
-        self._woken.setblocking(False)
-        self._waker.setblocking(False)
+        self._waker = Waker()
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
         for topic_filter in topics.camera_state_filters:
             self.subscribe(topic_filter, self._clear_if_stale)
@@ -159,14 +156,14 @@ class Link:
     def close(self, timeout_s: float) -> None:
         """Send what is waiting and say offline, as far as the broker allows in `timeout_s`."""
         self._closing = True
-        self._wake()
+        self._waker.wake()
         self._thread.join(timeout_s)
         with self.lock:
             if self._session:
                 self._publish(self.topics.available, "offline", retain=True)
                 abandon(self._session.client)
                 self._session = None
-        self._wake()
+        self._waker.wake()
 
     def _stay_connected(self) -> None:
         retry_s, last_problem, careful, was_refusal = _FIRST_RETRY_S, "", False, False
@@ -207,12 +204,10 @@ class Link:
                 log.exception("the connection to the broker failed unexpectedly, and starts again")
             if last_try:
                 break
-            self._drain_wakes()
+            self._waker.clear()
             if not self._closing:
-                # Python 3.10 times a lock's wait by the wall clock, which may be stepped; select is safe.
-                select.select([self._woken], [], [], retry_s)
+                self._waker.sleep(retry_s)
             retry_s = min(2 * retry_s, _LAST_RETRY_S)
-        self._woken.close()
         self._waker.close()
 
     def _note_connection(self, client: Connection) -> None:
@@ -247,11 +242,11 @@ class Link:
                         # A clean disconnect sends no will.
                         self._publish(self.topics.available, "offline", retain=True)
                         said_offline = True
-                        self._wake()
+                        self._waker.wake()
                 if session.has_told_state and not self._closing and client.socket():
                     self._retry_refused(session)
-                wait_for_traffic(client, 1.0, self._woken)
-                self._drain_wakes()
+                wait_for_traffic(client, 1.0, self._waker)
+                self._waker.clear()
         finally:
             with self.lock:
                 self._session = None
@@ -322,7 +317,7 @@ class Link:
                 pass
             aside.client.disconnect()
             abandon(aside.client)
-            self._wake()
+            self._waker.wake()
 
     def _retry_one(self, session: _Session, aside: Session, message: Outgoing) -> bool:
         """True if the broker took it."""
@@ -410,12 +405,4 @@ class Link:
 
     def _wake_if_needed(self, session: _Session) -> None:
         if session.answers or session.client.want_write() or not session.client.socket():
-            self._wake()
-
-    def _wake(self) -> None:
-        with suppress(OSError):
-            self._waker.send(b"\0")
-
-    def _drain_wakes(self) -> None:
-        with suppress(BlockingIOError):
-            self._woken.recv(4096)
+            self._waker.wake()

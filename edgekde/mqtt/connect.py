@@ -18,6 +18,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edgekde.mqtt.settings import BrokerSettings
 from edgekde.types import InputError
+from edgekde.waker import Waker
 
 CONNECT_TIMEOUT_S = 5.0
 # The broker drops larger messages for us. The largest that we need is our own discovery message, coming back.
@@ -139,7 +140,7 @@ def _connect(
     raise (_UnsupportedError if is_unsupported else BrokerError)(_explain_refusal(settings, answers[0], hung_up))
 
 
-def wait_for_traffic(client: Client, timeout_s: float, *also: socket.socket) -> None:
+def wait_for_traffic(client: Client, timeout_s: float, *also: Waker) -> None:
     """Sleep until `exchange` has something to do, or one of `also` can be read."""
     connection: Any = client.socket()
     # TLS may hold bytes that it has already taken from the socket.

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edgekde.monitor import CameraSettings, CameraState, EventRecord, Report
 from edgekde.monitor.controls import REMOTE_CONTROLS
+from edgekde.monitor.listeners import is_due
 from edgekde.monitor.payloads import Crossing, EventPayload
 from edgekde.monitor.states import STATES
 from edgekde.mqtt.client import Link
@@ -47,8 +48,8 @@ class CameraPublisher:
         state: CameraState,
         clip_of: Callable[[EventRecord], Path | None] = lambda _: None,
     ) -> None:
-        self.masks_dropped = 0
-        self._name, self._settings, self._link = name, settings, link
+        self.masks_dropped, self.mask_fps = 0, settings.mask_fps
+        self._name, self._link = name, link
         self._lock = threading.Lock()
         self._zones: tuple[str, ...] = ()
         self._clip_of = clip_of
@@ -84,7 +85,7 @@ class CameraPublisher:
         finally:
             if not report.state.motion:
                 self._show_state(report.state)
-        if report.record and self._settings.mask_fps:
+        if report.record and self.mask_fps:
             self._send_mask_if_due(report, report.record)
 
     def _send_messages(self, report: Report, record: EventRecord) -> None:
@@ -140,7 +141,7 @@ class CameraPublisher:
             import numpy as np
 
             self._send_mask(record, outcome.mask if outcome else np.zeros(sent.mask_shape, np.uint8), now_s, last=True)
-        elif outcome and (now_s - sent.masked_at_s) * self._settings.mask_fps >= 1 - 1e-6:
+        elif outcome and is_due(now_s - sent.masked_at_s, self.mask_fps):
             sent.masked_at_s, sent.mask_shape = now_s, outcome.mask.shape
             self._send_mask(record, outcome.mask, now_s, last=False)
 

@@ -29,6 +29,7 @@ from edgekde.sources.worker.messages import (
 )
 from edgekde.sources.worker.process import WorkerProcess
 from edgekde.types import Frame, InputError, Picture
+from edgekde.waker import Waker
 
 log = logging.getLogger(__name__)
 
@@ -93,9 +94,7 @@ class Capture:
 
         self._reading = threading.Lock()
         self._closed = self._reconnect_wanted = self._quiet = False
-        # Other threads wake `read` through this pair. Python 3.10 would time an Event by the wall clock.
-        self._alarm, self._alarm_bell = socket.socketpair()
-        self._alarm_bell.setblocking(False)
+        self._waker = Waker()
 
         self._worker: WorkerProcess | None = None
         self._stopping_worker: WorkerProcess | None = None
@@ -182,18 +181,17 @@ class Capture:
         """Drops a camera's connection and opens it again at once. No Offline comes if that works."""
         if self._is_live and self._worker:
             self._reconnect_wanted = True
-            self._wake_reader()
+            self._waker.wake()
 
     def close(self) -> None:
         """Safe more than once. Every `read`, waiting or later, gives Ended."""
         self._closed = True
-        self._wake_reader()
+        self._waker.wake()
         with self._reading:
             self._stop_worker()
             if self._stopping_worker:
                 self._stopping_worker.stop(wait=True)
-            self._alarm.close()
-            self._alarm_bell.close()
+            self._waker.close()
 
     def __enter__(self) -> "Capture":
         return self
@@ -201,21 +199,15 @@ class Capture:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _wake_reader(self) -> None:
-        with suppress(OSError):
-            self._alarm_bell.send(b"!")
-
     def _sleep(self, until_s: float) -> None:
         """Cut short by `close` and `reconnect`."""
-        self._alarm.settimeout(max(until_s - time.monotonic(), 0))
-        with suppress(TimeoutError, BlockingIOError):
-            self._alarm.recv(64)
+        self._waker.sleep(until_s - time.monotonic())
 
     def _step(self, until_s: float) -> Frame | Offline | None:
         """Does the next thing that there is to do, and waits no longer than `until_s`."""
         if self._reconnect_wanted:
             self._reconnect_wanted = False
-            self._sleep(0)
+            self._waker.clear()
             self._stop_worker()
         if not self._worker:
             self._wait_to_start(until_s)
@@ -250,7 +242,7 @@ class Capture:
                 self._keep.sound,
                 self._decode,
             )
-            self._worker = WorkerProcess(job, self._alarm)
+            self._worker = WorkerProcess(job, self._waker)
         except InputError as error:
             raise CaptureError(str(error)) from None
         except OSError as error:
@@ -292,7 +284,7 @@ class Capture:
             case None if time.monotonic() >= self._picture_due_s:
                 return self._picture_is_overdue()
             case None if time.monotonic() < until_s:
-                self._sleep(0)  # empties the alarm that woke us
+                self._waker.clear()
         return None
 
     def _picture_is_overdue(self) -> Offline | None:

@@ -1,5 +1,6 @@
 """The monitor's reports, and what becomes of listeners that raise or stall."""
 
+import math
 import threading
 
 from hypothesis import given
@@ -107,3 +108,14 @@ def test_a_quiet_camera_wakes_no_listener_unless_it_asks_for_a_frame():
     assert [report.timestamp_s for report in plain[1:-1]] == [507]
     assert [report.timestamp_s for report in curious[1:-1]] == [503]
     assert plain[1].outcome.mask.sum() == 255 * 70
+
+
+def test_a_listener_gets_only_as_many_frames_of_an_event_as_it_wants():
+    monitor, pipeline = CameraMonitor("door", "online"), small_pipeline()
+    heard = {fps: [] for fps in (0, 2, math.inf)}
+    subscriptions = [monitor.listen("test", reports.append, event_fps=fps) for fps, reports in heard.items()]
+    for _ in range(12):
+        monitor.take(pipeline.step(True))
+    finish(monitor, *subscriptions)
+    numbers = [[round(10 * (each.timestamp_s - 500)) for each in reports[1:-1]] for reports in heard.values()]
+    assert numbers == [[0, 10], [0, 5, 10], list(range(12))]  # Frames 0 and 10 bring a message.

@@ -13,6 +13,7 @@ from edgekde.sources.worker import messages
 from edgekde.sources.worker.launch import launch
 from edgekde.sources.worker.messages import Failed, Job, Message, NewMemory
 from edgekde.sources.worker.shared_pictures import SharedPictures
+from edgekde.waker import Waker
 
 # How long a worker takes to end, once it has let go of its camera.
 _EXIT_S = 0.3
@@ -21,10 +22,10 @@ _EXIT_S = 0.3
 class WorkerProcess:
     """The process ends when its socket closes, which also happens when the parent is killed.
 
-    `receive` returns early when `alarm` becomes readable. `tell` and `ask` may be called from any thread.
+    `receive` returns early when `waker` is woken. `tell` and `ask` may be called from any thread.
     """
 
-    def __init__(self, job: Job, alarm: socket.socket) -> None:
+    def __init__(self, job: Job, waker: Waker) -> None:
         self.job = job
         self.pictures = SharedPictures()
         self._kill_at_s: float | None = None
@@ -51,7 +52,7 @@ class WorkerProcess:
         os.set_blocking(self._releases, False)
         self._poll = select.poll()
         self._poll.register(self._link, select.POLLIN)
-        self._poll.register(alarm, select.POLLIN)
+        self._poll.register(waker, select.POLLIN)
 
     @property
     def pid(self) -> int:
