@@ -48,6 +48,12 @@ ROUNDS = (
     Round(_seeds(range(1500, 2300), range(950, 1400), range(550, 900), range(320)), 36_000, 6e-3),
     Round(_seeds(range(820), range(500), range(400), range(160, 560)), 42_000, 4e-3),
     Round(_seeds(range(820, 1500), range(500, 1000), range(400, 900), range(400), range(640)), 42_000, 3e-3, 0.5),
+    Round(
+        _seeds(range(1500, 2000), range(950, 1400), range(300), range(260, 560), range(400), range(600), range(400)),
+        42_000,
+        2.5e-3,
+        0.4,
+    ),
 )
 REMEMBERED_ROUNDS = 3
 

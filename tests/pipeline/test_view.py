@@ -142,3 +142,13 @@ def test_a_picture_that_loses_its_noise_when_a_lamp_comes_on_is_not_blurred(seed
     random, scene = staged(seed)
     scene.over += [lambda image, _: blurred(image, 1), light.exposure(0.35, pulse(-1, 10))]
     assert watched(random, scene, 18, curve((10, 9), (10.3, 1)))[0] == [("clear", 0)]
+
+
+@pytest.mark.parametrize(("grey", "view"), [(8, "dark"), (120, "covered")])
+def test_a_visitor_who_brings_the_only_edges_to_a_blank_picture_is_one_event(grey, view):
+    random, scene = staged(0)
+    scene.backdrop.image[:] = grey
+    scene.actors.append(walker(random, scene, [Waypoint(6, 0.1, 0.9, 0.6), Waypoint(12, 0.9, 0.9, 0.6)]))
+    views, changes = watched(random, scene, 11, noise=lambda _: 0.5)
+    assert [each for each, _ in views] == [view, "clear"]
+    assert [change.type for change in changes] == ["new"]

@@ -27,6 +27,7 @@ class ViewCheck:
         self._reference: Reference | None = None
         self._seen: View | None = None  # at the last look
         self._luma: Image | None = None
+        self._blank: Look | None = None  # the last look, while the view is dark or covered
         self._looked_s = self._seen_since_s = self._changed_s = self._moved_until_s = -math.inf
 
     def due(self, now_s: float, quiet: bool) -> bool:
@@ -36,7 +37,8 @@ class ViewCheck:
     def look(self, picture: Picture, now_s: float) -> bool:
         """True if the view has just gone or come back, so that the background must be learnt anew."""
         elapsed_s, self._looked_s = min(max(0.0, now_s - self._looked_s), _QUIET_LOOK_S), now_s
-        is_first, seen = self._seen is None, self._judge(Look.at(picture), elapsed_s)
+        look, is_first = Look.at(picture), self._seen is None
+        seen = self._judge(look, elapsed_s)
         if self._is_frozen(picture.luma, now_s) and seen != "dark":
             seen = "frozen"
         # One loss goes on through its kinds, since a hand may cover the lens and then turn it.
@@ -44,7 +46,14 @@ class ViewCheck:
             self._seen_since_s = now_s
         self._seen = seen
         wait_s = 0 if is_first or seen == "frozen" else _BACK_S if seen == "clear" else LOST_S
-        return now_s - self._seen_since_s >= wait_s and self._announce(seen, now_s) and not is_first
+        is_news = now_s - self._seen_since_s >= wait_s and self._announce(seen, now_s) and not is_first
+        if seen == self.view in ("dark", "covered"):
+            self._blank = look
+        elif is_news:
+            blank, self._blank = self._blank, None
+            # What brings edges to a dark yard or a bare wall may be a visitor, who must not be learnt.
+            return not (seen == "clear" and blank and look.is_mostly(blank))
+        return is_news
 
     def is_unfamiliar(self, picture: Picture) -> bool:
         """Whether this picture shows nothing of the usual scene, although `view` may not say so yet."""

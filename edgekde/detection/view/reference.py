@@ -28,6 +28,7 @@ _SOFT, _SHARP = 0.55, 0.7  # fine edges over coarse ones, as a share of the usua
 _REAL_FINE_EDGES = 0.4  # fine edges that recur less than this, beside the coarse ones, are mostly noise
 _SAME_LAYOUT = 0.9  # the correlation of the tiles' brightness that even a heavy blur leaves
 _DARK, _MUCH_DARKER = 70, 60  # in log brightness: a grey level of 19, and half of the light
+_SAME_BRIGHTNESS, _SMALL_PART = 8, 0.4  # steps of log brightness, which is 9%; and a share of the tiles
 
 
 class Look(NamedTuple):
@@ -52,6 +53,11 @@ class Look(NamedTuple):
     @property
     def is_dark(self) -> bool:
         return bool(self.layout.mean() < _DARK)
+
+    def is_mostly(self, blank: "Look") -> bool:
+        """Whether this is still the same blank picture, apart from something in a small part of it."""
+        differs = (self.strength > _EDGE) | (np.abs(self.layout - blank.layout) > _SAME_BRIGHTNESS)
+        return bool(differs.mean() < _SMALL_PART)
 
 
 class Reference:

@@ -22,7 +22,8 @@ def random_scene(random: Random, size: Size, duration_s: float, theme: Theme | N
     draw = Draw(random, scene, duration_s, night=random.random() < 0.42)
     if theme:
         theme(draw)
-        add_camera(draw)
+        if draw.has_camera:
+            add_camera(draw)
         return scene
     plain = draw.chance(0.1)
     if plain and draw.chance(0.65):

@@ -17,6 +17,7 @@ class Draw:
     scene: Scene
     duration_s: float
     night: bool
+    has_camera: bool = True  # without one, the picture is as sharp and clean as it was drawn
 
     @property
     def size(self) -> Size:

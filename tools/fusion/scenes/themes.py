@@ -11,7 +11,7 @@ from edgekde.synthetic import camera, clutter, figures, lens, light
 from edgekde.synthetic.actors import Actor, Shadow, Waypoint
 from edgekde.synthetic.backdrops import littered
 from edgekde.synthetic.scene import Curve, Effect, curve
-from edgekde.synthetic.textures import blurred, glow, patches, tinted
+from edgekde.synthetic.textures import blurred, colours, glow, patches, tinted
 from tools.fusion.scenes.draw import ALWAYS, Draw
 from tools.fusion.scenes.lighting import darken, flashes
 from tools.fusion.scenes.plain import plain_backdrop
@@ -300,6 +300,73 @@ def trees(draw: Draw) -> None:
     _some_visitors(draw)
 
 
+def boughs_against_sky(draw: Draw) -> None:
+    """Dark or autumn leaves before a bright sky. A gust takes a bough where it has not been for a while."""
+    random, size, scene = draw.random, draw.size, draw.scene
+    draw.night = False
+    sky = tinted(patches(random, size, 1.2, random.uniform(0.35, 0.95), 0.1))
+    scene.backdrop.image[:] += sky * (colours(random, 1, 0.08, 170, 255)[0] - scene.backdrop.image)
+    for _ in range(random.integers(1, 4)):
+        crown = patches(random, size, draw.between(0.08, 0.5), draw.between(0.03, 0.4), draw.between(0.3, 1.5))
+        colour = random.uniform((0.4, 0.8, 0.6), (0.9, 1, 1.8)) * draw.between(12, 110)
+        scene.behind.append(clutter.foliage(random, size, crown, draw.between(0.008, 0.07), draw.gusts(), 0, colour))
+    _some_visitors(draw)
+
+
+def rough_water(draw: Draw) -> None:
+    """Seen from close by, so that each wave is as large as a small visitor."""
+    random, size = draw.random, draw.size
+    draw.night = draw.chance(0.2)
+    for _ in range(2):
+        share, ripple = random.uniform(0.5, 0.999), draw.between(0.1, 0.45)
+        draw.scene.behind.append(clutter.water(random, size, share, ripple, ALWAYS))
+    _some_visitors(draw)
+    if draw.chance(0.5):
+        draw.scene.over.append(lens.drops(random, size, int(draw.between(5, 60)), draw.duration_s))
+
+
+def shaken_road(draw: Draw) -> None:
+    """A camera on a pole or a bridge, which every lorry shakes."""
+    sunny_road(draw)
+    amount = ALWAYS if draw.chance(0.6) else draw.gusts()
+    draw.scene.shift = camera.shake(draw.random, draw.size.height * draw.between(0.008, 0.05), amount)
+
+
+def doors(draw: Draw) -> None:
+    """A plain door or gate that has been scenery, and starts to slide slowly."""
+    random, height = draw.random, draw.between(0.2, 0.8)
+    poses = figures.panel(random, round(height * draw.size.height), draw.between(0.4, 1.8))
+    place, starts_s = random.uniform((0.2, height), (0.8, 1)), draw.duration_s * random.uniform(0.2, 0.6)
+    travel = random.permutation([0, random.choice([-1, 1])]) * draw.between(0.01, 0.15) * draw.duration_s
+    path = [Waypoint(0, *place, height), Waypoint(starts_s, *place, height)]
+    path.append(Waypoint(starts_s + draw.duration_s, *(place + travel), height))
+    draw.scene.actors.append(Actor(poses, path, scenery_until_s=starts_s))
+    _night(draw)
+
+
+def plain_things(draw: Draw) -> None:
+    """Boxes and poles of one flat tone, often before a bare wall, as in a test pattern. Many stop and stay."""
+    random, scene = draw.random, draw.scene
+    is_grey, draw.night = draw.chance(0.5), False
+    if draw.chance(0.6):
+        scene.backdrop.image[:] = random.uniform(0, 240) * draw.chance(0.85) * random.uniform(0.85, 1.1, 3)
+    for _ in range(random.integers(1, 3)):
+        height, aspect = draw.between(0.06, 0.6), draw.between(0.03, 0.15) if draw.chance(0.3) else draw.between(0.4, 2)
+        pose = np.zeros((102, max(2, round(100 * aspect)) + 2, 4), np.float32)
+        pose[1:-1, 1:-1] = *colours(random, 1, 0.4, 5, 255)[0], 1
+        pose[1:-1, 1:-1, :3] = random.uniform(0, 300) if is_grey or draw.chance(0.4) else pose[1, 1, :3]
+        start, end = random.uniform((0, height), (1, 1), (2, 2))
+        enters_s = draw.duration_s * random.uniform(0.05, 0.5)
+        stops_s = enters_s + max(0.5, np.hypot(*(end - start)) / draw.between(0.04, 0.5))
+        path = [Waypoint(enters_s, *start, height), Waypoint(stops_s, *end, height), Waypoint(999, *end, height)]
+        scene.actors.append(Actor([pose], path))
+    if is_grey:
+        scene.over.append(lambda image, _: tinted(image.mean(axis=2)))
+    draw.has_camera = draw.chance(0.4)
+    if not draw.has_camera and draw.chance(0.6):
+        scene.over.append(camera.noise(random, draw.size, curve((0, draw.between(0.5, 3)))))
+
+
 def _some_visitors(draw: Draw) -> None:
     """Few enough to leave the nuisance in plain view."""
     if draw.chance(0.4):
@@ -327,6 +394,11 @@ SERIES: dict[int, tuple[Theme | None, ...]] = {
     ),
     300_000: (busy_road, undergrowth, trees, busy_road, blinking, undergrowth, trees, blinds),
     400_000: (pale_figures, at_work, pale_figures, blinking, loiterers, pale_figures, at_work, blinking),
+    500_000: (
+        *(boughs_against_sky, shaken_road, boughs_against_sky, rough_water, blinds),
+        *(boughs_against_sky, shaken_road, boughs_against_sky, rough_water, doors),
+    ),
+    600_000: (plain_things,),
 }
 
 
