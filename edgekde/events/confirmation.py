@@ -9,10 +9,11 @@ from edgekde.types import Image, Reason, Size
 
 # A track earns credit for the time in which it is convincing. It earns nothing at the first of these log odds, loses
 # credit below that, and earns in full from the second. So a faint visitor is confirmed too, but later.
-_DOUBTFUL, _SURE = 1.0, 3.0
-_TRAVEL_ODDS = 1.0  # added once it has come a length of its own, which leaves and flickering light seldom do
+_DOUBTFUL, _SURE = 0.75, 4.0
+_TRAVEL_ODDS = 0.75  # added once it has come a length of its own, which leaves and flickering light seldom do
 _CONFIRMED_ODDS = 1.0  # added in place of that once it is confirmed, so that it is not dropped at the first doubt
-_CLUTTER_ODDS, _MOST_CLUTTER_ODDS = 4.0, 1.5  # taken off for each unit of the clutter map's level, and in all
+_CLUTTER_ODDS, _MOST_CLUTTER_ODDS = 2.0, 1.5  # taken off for each unit of the clutter map's level, and in all
+_GUST_S = 4.5  # what stays for longer than this is no gust, and is judged as it would be anywhere
 # It has moved when this share of its pixels is changing, or when it has come this many of its own lengths.
 _CHANGING, _NUDGED = 0.04, 0.4
 _LOSS = -0.25  # the most that time counts for while a track is too small or motionless
@@ -25,12 +26,18 @@ _LONGEST_DOUBT_S = 2.0  # a track's motion is dated from its first sight, but no
 
 @dataclass(slots=True)
 class _Standing:
-    """`anchor` is where the track was at `moved_s`. `since_s` is when its motion is said to have begun."""
+    """`anchor` is where the track was at `moved_s`. `since_s` is when its motion is said to have begun.
+
+    `clutter_odds` count against it for where it appeared. `glimpsed` is its odds summed over time, or None once it has
+    been confirmed.
+    """
 
     anchor: Edges
     moved_s: float
     since_s: float
     seen_s: float
+    clutter_odds: float
+    glimpsed: float | None = 0
     credit_s: float = 0
     moving_area: int = 0
     confirmed: bool = False
@@ -50,16 +57,21 @@ class Confirmation:
     def update(self, tracks: list[Track], changing: Image, now_s: float, elapsed_s: float) -> None:
         """Takes all tracks that are still followed, and the pixels that are changing."""
         known, size = self._standings, Size(*changing.shape[::-1])
-        self._standings = {track: known.get(track) or self._new(track, known) for track in tracks}
-        seen = [track for track in tracks if track.seen_s == now_s]
-        aimless = [track.region for track in seen if not self._standings[track].confirmed]
-        visitors = [track.box for track in seen if self.has_arrived(track)]
-        self._clutter.update(aimless, visitors, size, elapsed_s, in_use=bool(seen))
-        for track in seen:
+        self._standings = {track: known.get(track) or self._new(track, known, size) for track in tracks}
+        for track in [track for track in known if track not in self._standings]:
+            if (glimpsed := known[track].glimpsed) is None:
+                self._clutter.clear(track.box, size)
+            else:
+                self._clutter.add(track.box, glimpsed, now_s)
+        for track in [track for track in tracks if track.seen_s == now_s]:
             standing, is_changing = self._standings[track], track.region.share_of(changing) >= _CHANGING
             self._keep_time(track, standing, is_changing)
             rate = self._rate(track, standing, is_changing, size)
             self._credit(standing, rate, now_s, elapsed_s if track in known else 0)
+            if standing.confirmed:
+                standing.glimpsed = None
+            elif standing.glimpsed is not None:
+                standing.glimpsed += max(0, track.region.odds) * elapsed_s
 
     def objection(self, track: Track, pixels: int) -> Reason | None:
         """Why the track does not count as motion in a picture of so many pixels, or None if it does."""
@@ -76,8 +88,9 @@ class Confirmation:
         standing = self._standings[track]
         return standing.confirmed and track.travel >= _ARRIVED and not standing.has_settled
 
-    def _new(self, track: Track, known: dict[Track, _Standing]) -> _Standing:
-        standing = _Standing(track.box, track.seen_s, track.seen_s, track.seen_s)
+    def _new(self, track: Track, known: dict[Track, _Standing], size: Size) -> _Standing:
+        clutter_odds = min(_CLUTTER_ODDS * self._clutter.level(track.box, size, track.seen_s), _MOST_CLUTTER_ODDS)
+        standing = _Standing(track.box, track.seen_s, track.seen_s, track.seen_s, clutter_odds)
         # A part that breaks away takes its share of the credit, but must be seen to move before it counts.
         if track.parent and (parent := known.get(track.parent)):
             standing.credit_s = parent.credit_s * min(1, track.region.area / track.parent.full_area)
@@ -102,7 +115,8 @@ class Confirmation:
     def _rate(self, track: Track, standing: _Standing, is_changing: bool, size: Size) -> float:
         """The credit that a second like this earns. Notes why it is not more."""
         odds = track.region.odds + (_CONFIRMED_ODDS if standing.confirmed else _TRAVEL_ODDS * min(1, track.travel))
-        odds -= min(_CLUTTER_ODDS * self._clutter.level(track.box, size), _MOST_CLUTTER_ODDS)
+        if track.seen_s - track.since_s < _GUST_S:
+            odds -= standing.clutter_odds
         rate = min(1, (odds - _DOUBTFUL) / (_SURE - _DOUBTFUL))
         standing.reason = "too brief" if rate >= 0.5 else "too faint"
         if standing.confirmed:

@@ -104,10 +104,27 @@ def test_no_blob_is_smaller_or_younger_than_the_settings(frames, duration_s, are
         assert all(blob.area >= area and index / 10 - blob.since_s >= duration_s - 1e-5 for blob in seen.blobs)
 
 
-def test_a_doubtful_object_does_not_count_where_clutter_keeps_showing_up_but_a_sure_one_does():
-    gusts = [detection(*[(20, 40, 10, 20)] * (n % 8 < 3), odds=1.4) for n in range(400)] + [detection()] * 35
+def after_a_gust(pause_s, *frames):
+    """The times at which the frames count, after something faint has come and gone at x = 20."""
+    before = [detection((20, 40, 10, 20), odds=0.7)] * 15 + [detection()] * round(10 * pause_s)
+    return [(index - len(before)) / 10 for index in counted([*before, *frames])]
 
-    def found(x, odds):
-        return counted(gusts + [detection((x, 40, 10, 20), odds=odds)] * 15)
 
-    assert (found(20, 2.2), bool(found(120, 2.2)), bool(found(20, 5))) == ([], True, True)
+def standing(x, odds, seconds=3):
+    return [detection((x, 40, 10, 20), odds=odds)] * (10 * seconds)
+
+
+def test_where_clutter_was_seen_a_doubtful_object_must_outlast_a_gust():
+    assert after_a_gust(15, *standing(20, 2.2)) == []
+    assert 4.5 < after_a_gust(15, *standing(20, 2.2, seconds=8))[0] < 6
+    assert after_a_gust(15, *standing(20, 6))[0] < 0.6
+
+
+@pytest.mark.parametrize(("pause_s", "x"), [(15, 120), (5, 20), (400, 20)], ids=["elsewhere", "at once", "much later"])
+def test_clutter_counts_only_nearby_and_neither_at_once_nor_for_ever(pause_s, x):
+    assert after_a_gust(pause_s, *standing(x, 2.2))[0] < 1.1
+
+
+def test_a_visitor_clears_the_clutter_where_they_were():
+    times_s = after_a_gust(15, *standing(20, 6, seconds=1), *[detection()] * 50, *standing(20, 2.2))
+    assert 6 < next(time_s for time_s in times_s if time_s > 1) < 7.1
