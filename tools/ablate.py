@@ -17,9 +17,9 @@ from edgekde.evaluation.finding import find_scenes
 from edgekde.evaluation.methods import sweep
 from edgekde.evaluation.scoring import evaluate
 
-# The planes' means over the examples that the graph was fitted on.
-NO_DENSITY = {Block.BRIGHTNESS_DENSITY: 170, Block.COLOUR_DENSITY: 170, Block.DETAIL_DENSITY: 150}
-NO_CLUSTERS = {Block.CLUSTER_POSITION: 190}
+# The planes' means over the examples of the fit's last round.
+NO_DENSITY = {Block.BRIGHTNESS_DENSITY: 172, Block.COLOUR_DENSITY: 159, Block.DETAIL_DENSITY: 116}
+NO_CLUSTERS = {Block.CLUSTER_POSITION: 164}
 VARIANTS = {
     "Everything": {},
     "No kernel density": NO_DENSITY,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from edgekde.events.clutter import ClutterMap
 from edgekde.events.regions import Edges
 from edgekde.events.tracking import Track
-from edgekde.types import Image, Reason, Size
+from edgekde.types import Detection, Reason, Size
 
 # A track earns credit for the time in which it is convincing. It earns nothing at the first of these log odds, loses
 # credit below that, and earns in full from the second. So a faint visitor is confirmed too, but later.
@@ -16,7 +16,8 @@ _CLUTTER_ODDS, _MOST_CLUTTER_ODDS = 2.0, 1.5  # taken off for each unit of the c
 _GUST_S = 4.5  # what stays for longer than this is no gust, and is judged as it would be anywhere
 # It has moved when this share of its pixels is changing, or when it has come this many of its own lengths.
 _CHANGING, _NUDGED = 0.04, 0.4
-_LOSS = -0.25  # the most that time counts for while a track is too small or motionless
+_LOSS = -0.05  # the most that time counts for while a track is too small or motionless
+_RELEARNT_S = 6.0  # by this long after a switch of the light, what it left has been absorbed
 _SPARE_CREDIT_S = 1.0  # what a confirmed track may save up, to outlast a spell of doubt
 _ARRIVED = 0.7  # lengths of travel, after which it can be neither a ghost nor a swaying branch
 _SPECK = 0.1  # of the area that it had when it last moved
@@ -37,6 +38,7 @@ class _Standing:
     since_s: float
     seen_s: float
     clutter_odds: float
+    came_with_light: bool
     glimpsed: float | None = 0
     credit_s: float = 0
     moving_area: int = 0
@@ -54,10 +56,13 @@ class Confirmation:
         self._standings: dict[Track, _Standing] = {}
         self._clutter = ClutterMap()
 
-    def update(self, tracks: list[Track], changing: Image, now_s: float, elapsed_s: float) -> None:
-        """Takes all tracks that are still followed, and the pixels that are changing."""
+    def update(self, tracks: list[Track], detection: Detection, now_s: float, elapsed_s: float) -> None:
+        """Takes all tracks that are still followed."""
+        changing = detection.changing
         known, size = self._standings, Size(*changing.shape[::-1])
-        self._standings = {track: known.get(track) or self._new(track, known, size) for track in tracks}
+        self._standings = {
+            track: known.get(track) or self._new(track, known, size, detection.light_switched) for track in tracks
+        }
         for track in [track for track in known if track not in self._standings]:
             if (glimpsed := known[track].glimpsed) is None:
                 self._clutter.clear(track.box, size)
@@ -88,13 +93,14 @@ class Confirmation:
         standing = self._standings[track]
         return standing.confirmed and track.travel >= _ARRIVED and not standing.has_settled
 
-    def _new(self, track: Track, known: dict[Track, _Standing], size: Size) -> _Standing:
+    def _new(self, track: Track, known: dict[Track, _Standing], size: Size, light_switched: bool) -> _Standing:
         clutter_odds = min(_CLUTTER_ODDS * self._clutter.level(track.box, size, track.seen_s), _MOST_CLUTTER_ODDS)
-        standing = _Standing(track.box, track.seen_s, track.seen_s, track.seen_s, clutter_odds)
+        standing = _Standing(track.box, track.seen_s, track.seen_s, track.seen_s, clutter_odds, light_switched)
         # A part that breaks away takes its share of the credit, but must be seen to move before it counts.
         if track.parent and (parent := known.get(track.parent)):
             standing.credit_s = parent.credit_s * min(1, track.region.area / track.parent.full_area)
             standing.since_s = parent.since_s
+            standing.came_with_light |= parent.came_with_light
         return standing
 
     def _keep_time(self, track: Track, standing: _Standing, is_changing: bool) -> None:
@@ -121,6 +127,11 @@ class Confirmation:
         standing.reason = "too brief" if rate >= 0.5 else "too faint"
         if standing.confirmed:
             return rate
+        # A switch of the light leaves patches that can look like anything, but they stay where they are.
+        standing.came_with_light &= track.travel < _NUDGED and track.seen_s - track.since_s < _RELEARNT_S
+        if standing.came_with_light:
+            standing.reason = "light"
+            return min(rate, 0)
         if not is_changing and (standing.has_settled or track.travel < _NUDGED):
             standing.reason = "motionless"
             return min(rate, _LOSS)

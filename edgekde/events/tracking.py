@@ -19,6 +19,7 @@ _GROWTH = 4.0  # how many times larger or smaller it may have become, unless it 
 _FRAGMENT_GAP = 0.6  # parts this many lengths apart are separate objects
 _BROKEN_S = 0.3  # so are large parts that stay apart for longer
 _STEADY = 0.4  # a step is steady when the box keeps this share of where it was, or was expected
+_SLOW_FRAME_S, _SAME_SIZE = 0.9, 0.25  # the second is a share of its area
 _LEAST_LENGTH = 4.0  # in working pixels; the box of a smaller object jitters by much of its length
 _SHRINKING_S = 1.5  # how long an object's size is remembered while a part of it is hidden
 _SPECK = 0.12  # of an object's area
@@ -64,10 +65,13 @@ class Track:
         waited_s = max(now_s - self.seen_s, min(now_s - self.shifted_s, _REPEAT_S))
         return (_PACE if self.established else _FIRST_PACE) * self.region.length * min(waited_s, _LONGEST_REACH_S)
 
-    def move_to(self, region: Region, now_s: float) -> None:
+    def move_to(self, region: Region, now_s: float, frame_s: float) -> None:
+        """`frame_s` is the time since the last frame."""
         before, elapsed_s = self.box, now_s - self.seen_s
         shared = max(before.overlap(region.box), self.expected(now_s).overlap(region.box))
-        if shared >= _STEADY * max(before.area, region.box.area):
+        # At a very low frame rate, no object overlaps its last place. It keeps its size, though.
+        leaps = frame_s >= _SLOW_FRAME_S and abs(region.area - self.region.area) < _SAME_SIZE * region.area
+        if leaps or shared >= _STEADY * max(before.area, region.box.area):
             self._walked = Edges(
                 *(sum_ + new - old for sum_, new, old in zip(self._walked, region.box, before, strict=True))
             )
@@ -139,7 +143,7 @@ class ObjectTracker:
                     self.tracks.remove(track)
         for host, group in groups.items():
             if len(group) == 1:
-                host.move_to(wholes[host], now_s)
+                host.move_to(wholes[host], now_s, now_s - previous_s)
             else:
                 for track in group:
                     _share(track, expected[track], wholes[host], now_s)

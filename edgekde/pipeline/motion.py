@@ -110,8 +110,8 @@ class MotionFinder:
         seen = self._tracker.update([] if detection.warming_up else find_regions(detection), now_s)
         tracks, rule, small_rule = self._tracker.tracks, self._confirmation, self._of_small
         wants_small = small_rule.min_area < rule.min_area
-        rule.update(tracks, detection.changing, now_s, elapsed_s)
-        small_rule.update(tracks if wants_small else [], detection.changing, now_s, elapsed_s)
+        rule.update(tracks, detection, now_s, elapsed_s)
+        small_rule.update(tracks if wants_small else [], detection, now_s, elapsed_s)
         self.visitors = [_box(track.region.box, size) for track in tracks if rule.has_arrived(track)]
         large, small, ignored = [], [], {}
         for track in sorted(seen, key=lambda track: -track.region.area):

@@ -1,5 +1,6 @@
 """A camera's stages in a row: the view check, the subtractor, the motion that counts, and events."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -103,7 +104,7 @@ class Pipeline:
         yield from rest
 
     def process(self, frame: Frame) -> Step:
-        now_s, view = frame.timestamp_s, self._view
+        now_s, view = _to_milliseconds(frame.timestamp_s), self._view
         # An event's boxes are all in one size of picture.
         changes = self.restart("resized") if self._size not in (None, frame.source_size) else ()
         picture = self.subtractor.scaled(frame.picture)
@@ -165,6 +166,11 @@ def steps(frames: Iterable[Frame], settings: PipelineSettings) -> Iterator[Step]
         yield replace(step, event=None, changes=pipeline.restart("stopped"))
     if damage:
         raise DamagedRecordingError(str(damage[0]))
+
+
+def _to_milliseconds(time_s: float) -> float:
+    """Rounds as Matroska does, so that a video gives the same result in every container."""
+    return math.floor(1000 * time_s + 0.5001) / 1000
 
 
 def _until_damage(frames: Iterable[Frame], damage: list[InputError]) -> Iterator[Frame]:

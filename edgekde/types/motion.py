@@ -37,6 +37,7 @@ class Detection:
     `confidence` likewise for there being a visitor at or beside the pixel. `changing` is 255 at
     the pixels that have changed by more than their noise in the last quarter of a second; it is given only near the
     foreground. `light` is where a change was put down to lighting. In a `quiet` frame nothing stood out from noise.
+    `light_switched` says that the light of the whole picture has jumped within the last second.
     """
 
     mask: Image
@@ -46,6 +47,7 @@ class Detection:
     light: Box | None = None
     warming_up: bool = False
     quiet: bool = False
+    light_switched: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -83,4 +83,6 @@ def test_the_quiet_test_passes_what_the_graph_would_find_in_every_frame(name, mo
     monkeypatch.setattr(Gate, "detail_changed", lambda _, change: np.ones_like(change))
     none, ungated = visit()
     assert quiet_frames > 60 > none == 0
-    assert gated == pytest.approx(ungated, abs=0.11)
+    # The two runs learn at different times, so either may be a little ahead. The quiet test must not be behind.
+    start_late_s, announced_late_s, end_late_s = np.subtract(gated, ungated)
+    assert max(start_late_s, announced_late_s, -end_late_s) < 0.11

@@ -38,8 +38,21 @@ def test_an_object_that_stops_still_counts():
 
 
 def test_a_doubtful_patch_counts_only_if_it_travels():
-    assert counted(walk(60, step=0, odds=1.5)) == []
-    assert counted(walk(60, odds=1.5))
+    assert counted(walk(60, step=0, odds=0.7)) == []
+    assert counted(walk(60, odds=0.7))
+
+
+def test_what_appears_as_the_light_switches_must_travel_or_outlast_the_relearning():
+    def first_s(step):
+        return counted(walk(1, step, light_switched=True) + walk(70, step)[1:])[0] / 10
+
+    assert first_s(step=2) < 1
+    assert 6 < first_s(step=0) < 6.5
+    assert observe(walk(9, step=0, light_switched=True))[-1].ignored[0].reason == "light"
+
+
+def test_at_a_frame_in_five_seconds_an_object_that_leaps_has_travelled():
+    assert counted(walk(4, step=30, odds=0.7), fps=0.2) == [1, 2, 3]
 
 
 def test_flashes_in_different_places_do_not_add_up():

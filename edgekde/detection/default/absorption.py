@@ -14,9 +14,15 @@ _SOONEST_S = 2.0
 _FLUTTER_S, _FLUTTER = 4.0, 100
 _TRUSTED = 85  # of the plane BACKGROUND_SEEN, which is two seconds
 _JUST_SWITCHED = 125  # of the plane LIGHT_SWITCHED, which fades to this in a second
+_SWITCHING = 24  # of the plane LIGHT_STEP, which is 14% of the light
 _SURE = 128 + 2.2 * SCORE_PER_LOG_ODDS  # a probability of 90%
 _FEW, _SOME = 0.12, 0.35  # shares of a patch; a codec always changes a block or two
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+def light_just_switched(evidence: Image) -> bool:
+    """Takes the blocks' planes. A switch shows in LIGHT_STEP until the next update, and in LIGHT_SWITCHED after it."""
+    return bool(evidence[Block.LIGHT_SWITCHED, 0, 0] > _JUST_SWITCHED or evidence[Block.LIGHT_STEP, 0, 0] > _SWITCHING)
 
 
 class Absorption:
@@ -64,10 +70,11 @@ class Absorption:
         def share(amounts: Image) -> Image:
             return np.asarray(np.bincount(patches.ravel(), amounts.ravel()) / sizes)
 
-        # What a change of light leaves behind is motionless, and either doubtful or as old as that change.
-        solid = (share(sure) > _SOME) & (share(covered * self._came_with_light) < _SOME)
-        moving = share(covered * changing) > _FEW
-        return np.where((solid | moving)[patches], pace, np.float32(fastest))
+        # What a change of light leaves behind is doubtful and motionless, or as old as that change. It may seem to
+        # move, since the camera's noise changes with the light.
+        solid, moving = share(sure) > _SOME, share(covered * changing) > _FEW
+        kept = (solid | moving) & (share(covered * self._came_with_light) < _SOME)
+        return np.where(kept[patches], pace, np.float32(fastest))
 
 
 def _blocks_above(score: Image, limit: float) -> Image:

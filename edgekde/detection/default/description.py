@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from edgekde.detection.default.absorption import light_just_switched
 from edgekde.detection.default.evidence_planes import Block
 from edgekde.detection.default.scene_model import Result, SceneModel
 from edgekde.types import SCORE_PER_LOG_ODDS, Detection, Image
@@ -36,7 +37,8 @@ def describe(result: Result, model: SceneModel, warming_up: bool) -> Detection:
     mask = cv2.threshold(result.score, 127, 255, cv2.THRESH_BINARY)[1]
     likely = cv2.threshold(confidence[place], _LIKELY, 255, cv2.THRESH_BINARY)[1]
     _add_moving_parts(mask[place], likely, changing[place] & cv2.compare(evidence.change, noise, cv2.CMP_GT))
-    return Detection(mask, result.score, confidence, changing, model.light, warming_up)
+    switched = light_just_switched(evidence.blocks)
+    return Detection(mask, result.score, confidence, changing, model.light, warming_up, light_switched=switched)
 
 
 def _add_moving_parts(mask: Image, likely: Image, moving: Image) -> None:
