@@ -2,7 +2,7 @@
 
     pip install '.[fit]' && python -m tools.fit_fusion WORK_FOLDER
 
-It takes about two hours on one core, and 30 GB in the folder. Run again with the same folder, it goes on
+It takes about two hours on one core, and 20 GB in the folder. Run again with the same folder, it goes on
 from the last clip or round that it finished. Everything is seeded, but another processor or PyTorch rounds
 differently, and so arrives at other weights of the same quality.
 """

@@ -7,8 +7,10 @@ import pytest
 import edgekde
 from edgekde.pipeline import DamagedRecordingError, Pipeline, PipelineSettings, in_batches, steps
 from edgekde.sources import Recording, SourceSettings
+from edgekde.synthetic import visit
 from edgekde.types import Frame, InputError, Picture, Size
 from tests.support.scenes import ENTER_S
+from tests.support.videos import write_video
 
 
 def test_a_visit_is_one_event(passing_video):
@@ -19,6 +21,15 @@ def test_a_visit_is_one_event(passing_video):
     assert event.size == (320, 120)
     assert 0 <= left < 160 < right <= 320
     assert 0 <= top < bottom <= 120
+
+
+@pytest.mark.parametrize("fps", [25, 30])
+def test_a_video_gives_the_same_events_in_any_container(tmp_path, fps):
+    images = [image for image, _ in visit(size=(160, 120), fps=fps, enter_s=2.2, leave_s=4, duration_s=5)]
+    in_mp4, in_mkv = (
+        list(edgekde.scan(write_video(tmp_path / f"video.{kind}", images, fps))) for kind in ("mp4", "mkv")
+    )
+    assert in_mp4 == in_mkv != []
 
 
 def test_settings_reach_the_source_and_each_stage(passing_video):
