@@ -14,6 +14,7 @@ from edgekde.config.errors import faults_of, spell
 from edgekde.monitor import Camera, CameraSettings, Outcome, Report
 from edgekde.pictures.drawing import to_bgr
 from edgekde.pipeline import in_batches
+from edgekde.pipeline.stages import to_milliseconds
 from edgekde.sources import Recording, SourceSettings
 from edgekde.types import Image
 from edgekde.types.events import Event, MovingObject, View
@@ -39,7 +40,7 @@ class Moment:
     def __init__(self, report: Report, outcome: Outcome) -> None:
         self._frame, self._working_mask = outcome.frame, outcome.mask.copy()
         blobs = sorted(outcome.observation.blobs, key=lambda blob: -blob.area)
-        self.timestamp_s: float = outcome.frame.timestamp_s
+        self.timestamp_s: float = to_milliseconds(outcome.frame.timestamp_s)
         self.objects: tuple[MovingObject, ...] = tuple(MovingObject.of(b, self._frame.source_size) for b in blobs)
         self.event: Event | None = report.record.event if report.record and report.state.motion else None
         self.view: View = report.state.view

@@ -104,7 +104,7 @@ class Pipeline:
         yield from rest
 
     def process(self, frame: Frame) -> Step:
-        now_s, view = _to_milliseconds(frame.timestamp_s), self._view
+        now_s, view = to_milliseconds(frame.timestamp_s), self._view
         # An event's boxes are all in one size of picture.
         changes = self.restart("resized") if self._size not in (None, frame.source_size) else ()
         picture = self.subtractor.scaled(frame.picture)
@@ -168,7 +168,7 @@ def steps(frames: Iterable[Frame], settings: PipelineSettings) -> Iterator[Step]
         raise DamagedRecordingError(str(damage[0]))
 
 
-def _to_milliseconds(time_s: float) -> float:
+def to_milliseconds(time_s: float) -> float:
     """Rounds as Matroska does, so that a video gives the same result in every container."""
     return math.floor(1000 * time_s + 0.5001) / 1000
 

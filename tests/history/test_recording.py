@@ -89,6 +89,7 @@ def test_a_clip_holds_the_pre_roll_and_the_visit_and_plays_after_a_restart(broke
         # The second stream is a server of its own, whose clock may have started a little apart.
         assert (ENTER_S - 8) * FPS <= numbers[0] <= (ENTER_S - (4.7 if width == 320 else 3.5)) * FPS
         assert numbers[-1] >= LEAVE_S * FPS
+        del numbers[-2:]  # A clip may end between a frame and the two B-frames that are shown before it.
         assert len(numbers) >= (0.8 if name == "mjpeg" else 1) * (numbers[-1] - numbers[0])
         assert times_s[len(numbers) - 1] - times_s[0] == pytest.approx((numbers[-1] - numbers[0]) / FPS, rel=0.15)
         picture = read_jpeg(Path(event["picture"]).read_bytes())
