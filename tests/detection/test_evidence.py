@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
+from edgekde.detection import Subtractor
+from edgekde.detection.default.absorption import Absorption
 from edgekde.detection.default.background import Background
 from edgekde.detection.default.evidence_planes import Block, Cell
 from edgekde.detection.default.fusion import Fusion
@@ -59,6 +61,29 @@ def test_texture_that_cells_average_away_shows_in_the_planes_of_detail():
     cells = planes(Background(Picture(weave), "cpu"), Picture(np.roll(weave, 2, 0))).cells[:, 5:-5, 5:-5]
     assert cells[Cell.SLOW_BRIGHTNESS_CHANGE].max() <= 1
     assert min(cells[Cell.DETAIL_CHANGE].min(), cells[Cell.TEXTURE_CHANGE].min()) >= 4 * 20
+
+
+@pytest.mark.parametrize(("switched", "absorbed"), [(255, True), (0, False)])
+def test_a_patch_that_came_with_a_switch_of_the_light_is_soon_absorbed_however_noisy(switched, absorbed):
+    score, evidence = np.zeros((120, 160), np.uint8), np.zeros((len(Block), 30, 40), np.uint8)
+    score[40:80, 40:80] = evidence[Block.BACKGROUND_SEEN] = 255
+    evidence[Block.RECENT_TEMPORAL_CHANGE], evidence[Block.LIGHT_SWITCHED] = 60, switched
+    absorption = Absorption((30, 40), still_s=60)
+    for _ in range(6):
+        absorption.update(score, evidence, None, 0.4)
+        evidence[Block.LIGHT_SWITCHED] = 0
+    assert (absorption.cells is not None) == absorbed
+
+
+def test_a_switch_of_the_light_is_passed_on_for_about_a_second():
+    subtractor, switched_s = Subtractor(), []
+    for time_s in frame_times(9, 10):
+        luma = stripes().luma // (1 if time_s < 5 else 2)
+        if time_s > 3:
+            luma[80:160, round(30 * time_s) - 80 :][:, :40] = 250
+        if subtractor.detect(Picture(luma), time_s).light_switched:
+            switched_s.append(time_s)
+    assert (switched_s[0], switched_s[-1]) == pytest.approx((5, 6.3), abs=0.4)
 
 
 def test_a_graph_made_for_other_planes_is_refused():

@@ -151,4 +151,4 @@ def test_a_visitor_who_brings_the_only_edges_to_a_blank_picture_is_one_event(gre
     scene.actors.append(walker(random, scene, [Waypoint(6, 0.1, 0.9, 0.6), Waypoint(12, 0.9, 0.9, 0.6)]))
     views, changes = watched(random, scene, 11, noise=lambda _: 0.5)
     assert [each for each, _ in views] == [view, "clear"]
-    assert [change.type for change in changes] == ["new"]
+    assert [(change.type, change.event.start) for change in changes] == [("new", pytest.approx(6, abs=0.3))]
