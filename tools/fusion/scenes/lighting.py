@@ -77,3 +77,8 @@ def darken(draw: Draw) -> None:
         pools = sum(glow(size, *random.random(2), *random.uniform(0.15, 0.7, 2)) for _ in range(3))
         gain = tinted(draw.between(0.08, 0.5) + draw.between(0.1, 0.7) * pools, colours(random, 1, 0.2, 1, 1)[0])
     draw.scene.over.append(lambda image, _: np.multiply(image, gain, out=image))
+
+
+def darken_if_night(draw: Draw) -> None:
+    if draw.night:
+        darken(draw)
