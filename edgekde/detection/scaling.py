@@ -58,11 +58,6 @@ def halved(image: Image, out: Image | None = None) -> Image:
     return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), out, 0, 0, cv2.INTER_AREA)
 
 
-def halved_planes(planes: Image) -> Image:
-    count, rows, columns = planes.shape
-    return halved(planes.reshape(-1, columns)).reshape(count, rows // 2, -1)
-
-
 def enlarge_mask(score: Image, size: Size) -> Image:
     """The mask, 0 or 255, of where `score` passes 127 at the given size. Only the occupied part is scaled."""
     mask = np.zeros((size.height, size.width), np.uint8)

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -48,11 +48,6 @@ class StoredEvent(NamedTuple):
     def cursor(self) -> str:
         """Give this as `after` to list the events that follow, even if this one has been deleted meanwhile."""
         return f"{_to_ms(self.start)}_{self.id}"
-
-
-class Day(NamedTuple):
-    day: date
-    events: int
 
 
 class History:
@@ -105,24 +100,6 @@ class History:
         with transaction(self.index_path) as database:
             rows = database.execute(query, values | {"first": first_ms, "last": last_ms}).fetchall()
             return [self._event(database, *row) for row in rows]
-
-    def events_on(self, day: date, time_zone: tzinfo | None = None, **filters: Any) -> list[StoredEvent]:
-        """`filters` are the keyword arguments of `events`."""
-        return self.events(*_bounds(day, time_zone), **filters)
-
-    def days(self, time_zone: tzinfo | None = None, camera: str | None = None) -> list[Day]:
-        """The days that have events, newest first."""
-        of_camera = "" if camera is None else "camera = :camera AND"
-        latest = f"SELECT max(start_ms) FROM events WHERE {of_camera} start_ms < :until"
-        count = f"SELECT count(*) FROM events WHERE {of_camera} start_ms >= :since AND start_ms < :until"
-        days, values = [], {"camera": camera, "until": _FOREVER_MS}
-        with transaction(self.index_path) as database:
-            while (latest_ms := database.execute(latest, values).fetchone()[0]) is not None:
-                day = _from_ms(latest_ms).astimezone(time_zone).date()
-                values["since"] = min(_to_ms(_bounds(day, time_zone)[0]), latest_ms)
-                days.append(Day(day, database.execute(count, values).fetchone()[0]))
-                values["until"] = values["since"]
-        return days
 
     def cameras(self) -> list[str]:
         """The cameras that have events, including any that have since left the config."""
@@ -215,10 +192,6 @@ class History:
 
 def _compact(details: Mapping[str, Any]) -> str:
     return json.dumps(details, separators=(",", ":"), ensure_ascii=False)
-
-
-def _bounds(day: date, time_zone: tzinfo | None) -> tuple[datetime, datetime]:
-    return datetime.combine(day, time(), time_zone), datetime.combine(day + timedelta(days=1), time(), time_zone)
 
 
 def _read_cursor(cursor: str) -> tuple[int, str]:

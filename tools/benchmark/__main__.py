@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 
 from tools import benchmark
-from tools.benchmark import daemon, library, motion
+from tools.benchmark import daemon, history, library, motion
 
 PARTS = {
     "apply": library.apply,
@@ -14,6 +14,7 @@ PARTS = {
     "run": daemon.run,
     "latency": daemon.latency,
     "web": daemon.web,
+    "history": history.history,
 }
 
 parser = argparse.ArgumentParser(description=benchmark.__doc__)

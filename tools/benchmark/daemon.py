@@ -45,7 +45,9 @@ class _Bench(NamedTuple):
 
 
 def cpu_s(processes: list[psutil.Process]) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
+    """From the scheduler's nanoseconds. The usual clock ticks are too coarse for a process that mostly sleeps."""
+    threads = (path for process in processes for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat"))
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def memory_mb(processes: list[psutil.Process]) -> float:
@@ -93,18 +95,24 @@ def run(folder: Path) -> None:
 
 
 def latency(folder: Path) -> None:
-    """A live frame is stamped, on the clock that the subscriber reads, as its decoder hands it over."""
-    with running(video(folder, _SUBSTREAM, 1, visit_s=1, loop_s=3), 4, off_delay_s=0.5) as bench:
-        since = len(bench.heard.messages)
-        time.sleep(120)
-    delays_ms = []
-    for message in bench.heard.on("edgekde/test/+/events", since):
+    """From the time of the frame that confirms motion. Bursts are off when `min_duration_s` is under 0.35."""
+    path = video(folder, _SUBSTREAM, 1, visit_s=1, loop_s=4)
+    header("Frames", "Events, from 4 cameras", "Frame to ON: median", "99th percentile", "Longest")
+    for name, duration_s in (("In bursts while quiet", 0.4), ("One by one", 0.34)):
+        with running(path, 4, off_delay_s=0.5, min_duration_s=duration_s) as bench:
+            since = len(bench.heard.messages)
+            time.sleep(100)
+        delays_ms = list(_delays_ms(bench.heard, since))
+        row(name, len(delays_ms), *(f"{delay:.0f} ms" for delay in np.percentile(delays_ms, [50, 99, 100])))
+
+
+def _delays_ms(heard: Subscriber, since: int) -> Iterator[float]:
+    """A live frame's time is on the clock that the subscriber reads."""
+    for message in heard.on("edgekde/test/+/events", since):
         if message.json["type"] == "new":
             taken_s, topic = message.json["timestamp_s"], message.topic.replace("/events", "/motion")
-            on = next(each for each in bench.heard.on(topic) if each.text == "ON" and each.at_s > taken_s - 0.001)
-            delays_ms.append(1000 * (on.at_s - taken_s))
-    header("Events, from 4 cameras", "Frame to ON: median", "99th percentile", "Longest")
-    row(len(delays_ms), *(f"{delay:.1f} ms" for delay in np.percentile(delays_ms, [50, 99, 100])))
+            on = next(each for each in heard.on(topic) if each.text == "ON" and each.at_s > taken_s - 0.05)
+            yield 1000 * (on.at_s - taken_s)
 
 
 def web(folder: Path) -> None:
