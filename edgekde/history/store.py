@@ -44,7 +44,9 @@ class Store:
         self._folder_lock: int | None = None
         self._is_released = False
         self._open_events: set[str] = set()
+        # A file stays in here until the index has its true size, so that it is always counted.
         self._open_files: set[ClipFile] = set()
+        self._closed_files: set[ClipFile] = set()
         self._busy_since_s: dict[object, float] = {}
         self._fault: str | None = None
 
@@ -61,9 +63,7 @@ class Store:
             if not (recording or self.history.index_path.exists()):
                 return
             self._claim_folder()
-            for event in self.history.open_events():
-                if event.id not in self._open_events:
-                    self._close_interrupted(event)
+            self._close_all_interrupted()
             oldest = datetime.now(timezone.utc) - timedelta(days=self._settings.max_age_days)
             while old := self._oldest_closed(oldest):
                 self.history.delete_all(old)
@@ -78,6 +78,8 @@ class Store:
                 self._open_events.remove(event_id)
             else:
                 self._claim_folder()
+                if event_id not in self._open_events:
+                    self._close_all_interrupted()  # The index does not know how large their clips have grown.
                 self._make_room(_GRANT_BYTES)
                 if details["type"] != "end":
                     self._open_events.add(event_id)
@@ -120,11 +122,8 @@ class Store:
 
     def note_closed(self, file: "ClipFile") -> None:
         with self._lock:
-            self._open_files.discard(file)
-            if file.is_playable:
-                self.history.save_file(file.event_id, "clip", StoredFile(file.path, file.start, file.size_bytes))
-            else:
-                self.history.delete_file(file.event_id, file.path)
+            self._closed_files.add(file)
+            self._list_closed_files()
 
     def release(self) -> None:
         """Lets another daemon have the folder, for good. It does not wait for the disk."""
@@ -178,6 +177,20 @@ class Store:
         except OSError:
             pass  # Some network file systems have no locks.
 
+    def _list_closed_files(self) -> None:
+        for file in list(self._closed_files):
+            if file.is_playable and file.path.exists():
+                self.history.save_file(file.event_id, "clip", StoredFile(file.path, file.start, file.size_bytes))
+            else:
+                self.history.delete_file(file.event_id, file.path)
+            self._open_files.discard(file)
+            self._closed_files.discard(file)
+
+    def _close_all_interrupted(self) -> None:
+        for event in self.history.open_events():
+            if event.id not in self._open_events:
+                self._close_interrupted(event)
+
     def _close_interrupted(self, event: StoredEvent) -> None:
         """The event ends at the last motion that was saved."""
         for file in event.files:
@@ -197,6 +210,8 @@ class Store:
 
     def _make_room(self, size_bytes: int) -> None:
         """Deletes the oldest events until that much more fits. Success ends any fault."""
+        with suppress(HistoryError):  # On a full disk, this may work only once something has been deleted.
+            self._list_closed_files()
         used_bytes = self.history.size_bytes()
         wanted_bytes = size_bytes + _INDEX_MARGIN_BYTES
         over_bytes = used_bytes + sum(file.granted_bytes for file in self._open_files) + wanted_bytes - self.max_bytes

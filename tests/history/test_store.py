@@ -124,3 +124,29 @@ def test_a_damaged_index_is_set_aside_and_recording_goes_on(history, disk):
     record(store, 1)
     assert (len(history.events()), len(list(history.folder.glob("history.damaged*")))) == (1, 1)
     assert event.clips[0].path.exists()
+
+
+def test_a_clip_that_a_full_disk_kept_out_of_the_index_still_counts(history, disk, monkeypatch):
+    def refuse(*_):
+        raise HistoryError("the disk is full")
+
+    store, sizes = Store(history, HistorySettings(max_size_mb=3)), []
+    store.save_event(details := event_details(NOW - timedelta(hours=1), type="new"))
+    file = store.new_clip_file(details["id"], history.folder / "day/first.mp4", NOW)
+    file.write(0, bytes(2 * MB))
+    with monkeypatch.context() as full:
+        full.setattr(history, "save_file", refuse)
+        with pytest.raises(HistoryError):
+            file.close()
+    store.save_event(details | {"type": "end"})
+    record(store, 4, lambda: sizes.append(used_bytes(history)))
+    assert max(sizes) <= 3 * MB
+
+
+def test_a_clip_that_a_kill_left_open_counts_before_anything_new_is_written(history, disk):
+    killed, sizes = Store(history, HistorySettings(max_size_mb=3)), []
+    killed.save_event(details := event_details(NOW - timedelta(hours=1), type="new"))
+    killed.new_clip_file(details["id"], history.folder / "day/first.mp4", NOW).write(0, bytes(2 * MB))
+    killed.release()
+    record(Store(history, HistorySettings(max_size_mb=3)), 4, lambda: sizes.append(used_bytes(history)))
+    assert max(sizes) <= 3 * MB

@@ -17,9 +17,9 @@ from edgekde.web.guard import PAGE_HEADER
 from tests.support.broker import Broker, Subscriber
 from tests.support.daemon import DaemonProcess
 from tests.support.rtsp import RtspServer
-from tools.benchmark.inputs import SIZES, header, row, shown, video
+from tools.benchmark.inputs import header, row, shown, video
 
-_SUBSTREAM = Size(640, 360)
+_SUBSTREAM, _MAIN_STREAM = Size(640, 360), Size(1920, 1080)
 _WATCH_S = 10
 
 
@@ -82,7 +82,7 @@ def running(path: Path, cameras: int, top: dict | None = None, **settings: objec
 
 def run(folder: Path) -> None:
     header("Cameras", "CPU, quiet", "CPU, busy", "Memory, busy", "`online` after", "Sent while quiet")
-    for size, cameras in [*((size, 1) for size in SIZES), (_SUBSTREAM, 4), (_SUBSTREAM, 16)]:
+    for size, cameras in [(_SUBSTREAM, 1), (_MAIN_STREAM, 1), (_SUBSTREAM, 4), (_SUBSTREAM, 16)]:
         with running(video(folder, size, 0), cameras) as bench:
             since, began_s = len(bench.heard.messages), time.monotonic()
             quiet = bench.load()
@@ -98,11 +98,15 @@ def latency(folder: Path) -> None:
     """From the time of the frame that confirms motion. Bursts are off when `min_duration_s` is under 0.35."""
     path = video(folder, _SUBSTREAM, 1, visit_s=1, loop_s=4)
     header("Frames", "Events, from 4 cameras", "Frame to ON: median", "99th percentile", "Longest")
-    for name, duration_s in (("In bursts while quiet", 0.4), ("One by one", 0.34)):
-        with running(path, 4, off_delay_s=0.5, min_duration_s=duration_s) as bench:
-            since = len(bench.heard.messages)
-            time.sleep(100)
-        delays_ms = list(_delays_ms(bench.heard, since))
+    with (
+        running(path, 4, off_delay_s=0.5) as in_bursts,
+        running(path, 4, off_delay_s=0.5, min_duration_s=0.34) as one_by_one,
+    ):
+        sides = {"In bursts while quiet": in_bursts.heard, "One by one": one_by_one.heard}
+        starts = [len(heard.messages) for heard in sides.values()]
+        time.sleep(100)
+    for (name, heard), since in zip(sides.items(), starts, strict=True):
+        delays_ms = list(_delays_ms(heard, since))
         row(name, len(delays_ms), *(f"{delay:.0f} ms" for delay in np.percentile(delays_ms, [50, 99, 100])))
 
 
@@ -117,7 +121,7 @@ def _delays_ms(heard: Subscriber, since: int) -> Iterator[float]:
 
 def web(folder: Path) -> None:
     header("One busy camera", "CPU, nobody watching", "CPU, one viewer", "Pictures a second", "Memory")
-    for size in SIZES:
+    for size in (_SUBSTREAM, _MAIN_STREAM):
         with running(video(folder, size, 3), 1, {"web": {"enabled": True, "port": 0}}) as bench:
             url, pictures = re.search(r"http://\S+", bench.daemon.log)[0], []
             alone, watched = bench.load(), bench.load(lambda: _view(url, pictures))  # noqa: B023
