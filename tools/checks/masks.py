@@ -18,11 +18,12 @@ MAX_EVENT_SHIFT_S = 1.01 / FPS
 
 def prepare(folder: Path) -> None:
     """Both sides read the same pixels: a garden with wind, noise, clouds, a drop in light and two visitors."""
-    from edgekde.synthetic import demo
+    from edgekde.synthetic import DEMO_SCRIPT, demo
     from tests.support.videos import write_video
 
     frames = [image for image, _ in demo(fps=FPS)]
-    np.save(folder / "frames.npy", frames)
+    # The scene ends with a covered lens. That counts for events, but a mask of it has no right answer.
+    np.save(folder / "frames.npy", frames[: DEMO_SCRIPT[-1][0] * FPS])
     write_video(folder / "garden.mp4", frames, FPS)
 
 
