@@ -143,7 +143,8 @@ def test_a_file_that_is_cut_off_anywhere_gives_up_what_is_whole_and_nothing_else
     for length in (*range(len(whole) - 100, 2 * 4096, -3001), len(whole) - 4096, len(whole) - 1):
         path.write_bytes(whole[:length])
         kept = payloads(opened := Outbox(path, 1000))
-        assert kept == [text for text in waiting if json.dumps(text).encode() in whole[:length]], length
+        # The table's root page, which is the second, may hold stale copies of rows that have moved.
+        assert kept == [text for text in waiting if json.dumps(text).encode() in whole[2 * 4096 : length]], length
         opened.save()
         assert payloads(Outbox(path, 1000)) == kept
     assert "is damaged" in caplog.text
