@@ -1,8 +1,10 @@
-"""The soak's plan, and its verdict on what was delivered."""
+"""The soak's plan, its subscriber, and its verdict on what was delivered."""
 
 import random
 from itertools import pairwise
 
+from tests.support.broker import Broker
+from tools.soaking.board import ALLOW_ALL
 from tools.soaking.faults import KEPT_BOARD, KINDS, plan
 from tools.soaking.witness import Made, judge_delivery
 
@@ -24,3 +26,14 @@ def test_only_a_loss_just_before_a_kill_is_forgiven():
     assert judge_delivery(made, [first, second], kills_s=[25]).lost == [made[2]]
     assert judge_delivery(made, [first, second, third], kills_s=[]).unended == [made[2]]
     assert not judge_delivery(made, [second, first, third], kills_s=[21]).in_order
+
+
+def test_the_subscriber_misses_nothing_that_comes_before_it_has_found_a_restarted_broker(tmp_path):
+    with Broker(tmp_path).configure("max_queued_messages 100", persistent=True, access_list=True).start() as broker:
+        subscriber = broker.subscribe(lasting=True)
+        broker.set_access_list(ALLOW_ALL)
+        with subscriber.away():
+            broker.stop()
+            broker.start().subscribe().publish("door/events", "made meanwhile")
+        subscriber.catch_up()
+        assert subscriber.texts("door/events") == ["made meanwhile"]

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from paho.mqtt.client import Client, topic_matches_sub
@@ -197,6 +198,13 @@ class Subscriber:
         self._echoed.clear()
         self.publish(self._echo_topic, "echo")
         assert self._echoed.wait(PATIENCE_S)
+
+    @contextmanager
+    def away(self):
+        self.close()
+        yield
+        self._client.reconnect()
+        self._client.loop_start()
 
     def close(self):
         self._client.disconnect()

@@ -21,7 +21,9 @@ from tools.soaking.archive import MIN_FREE_MB, Archive
 from tools.soaking.faults import CAMERAS, RECORDED_CAMERAS, RTSP_CAMERAS, Fault
 
 CLOCK_OFFSETS_S = (0, -10, 10, -3600, 90 * 86_400)
-_ALLOW_ALL = "topic readwrite #"
+# After a restart, Mosquitto 2.0 gives an anonymous subscriber its `topic` rules only once it is back, and until then
+# drops the messages that it should keep for it. A `pattern` rule holds throughout.
+_READ_ALL, ALLOW_ALL = "pattern read #", "pattern readwrite #"
 _DISK_SIZE = "12m"
 
 
@@ -90,12 +92,12 @@ class Board:
             case "broker frozen" | "broker crashed":
                 self.broker.freeze()
             case "broker denies all":
-                self.broker.set_access_list("topic read #")
+                self.broker.set_access_list(_READ_ALL)
             case "broker denies events":
                 # The subscriber may still read them, or what the broker had already taken would be withheld.
                 states = ("available", "stats", "+/status", "+/view", "+/motion", "+/mask", "+/snapshot", "+/+/state")
                 allowed = (f"topic write edgekde/soak/{topic}" for topic in states)
-                self.broker.set_access_list("topic read #", "topic write homeassistant/#", *allowed)
+                self.broker.set_access_list(_READ_ALL, "topic write homeassistant/#", *allowed)
             case "disk full":
                 with suppress(OSError), (self.daemon.state_dir / "filler").open("wb", buffering=0) as filler:
                     while filler.write(bytes(1 << 20)):
@@ -124,7 +126,7 @@ class Board:
                 self.broker.kill()
                 self.broker.start()
             case "broker denies all" | "broker denies events":
-                self.broker.set_access_list(_ALLOW_ALL)
+                self.broker.set_access_list(ALLOW_ALL)
             case "disk full":
                 (self.daemon.state_dir / "filler").unlink(missing_ok=True)
             case "daemon killed":
