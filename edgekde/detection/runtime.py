@@ -65,8 +65,6 @@ class Graph:
         # The graphs take microseconds: a thread pool would only spin.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
-        # Inputs keep changing size: a memory plan for each size costs more than it saves.
-        options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(model, options, providers=[wanted])
         if wanted not in self._session.get_providers():
             raise InputError(f"provider {provider} failed to start; check its driver and libraries, or use cpu")

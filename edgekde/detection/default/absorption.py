@@ -34,11 +34,16 @@ class Absorption:
         self._held_s = np.zeros(blocks, np.float32)
         self._came_with_light = np.zeros(blocks, bool)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether every clock stands at 0."""
+        return not cv2.hasNonZero(self._held_s)
+
     def update(self, score: Image, evidence: Image, visitors: Image | None, elapsed_s: float) -> None:
         """Takes the pixels' scores and the blocks' planes. The blocks of `visitors` get the whole of `still_s`."""
         covered = _blocks_above(score, 127)
         found, held_s = covered > 0, self._held_s
-        if not (found.any() or held_s.any()):
+        if self.is_idle and not cv2.hasNonZero(covered):
             return
         due = held_s > self._still_s
         np.copyto(self._came_with_light, evidence[Block.LIGHT_SWITCHED] > _JUST_SWITCHED, where=held_s == 0)

@@ -19,7 +19,6 @@ _COLOUR_SCALE = 150  # a step of colour is then about as noisy as a step of brig
 # Each table is kept for video whose luma has the full range, and for video in which it runs from 16 to 235.
 _GREYS = {True: np.arange(256.0), False: ((np.arange(256) - 16) * 255 / 219).clip(0, 255)}
 _LOG = {full: np.rint(_LOG_SCALE * np.log1p(grey / _BLACK)).astype(np.uint8) for full, grey in _GREYS.items()}
-_SIGNED = np.arange(256, dtype=np.float32) - NEUTRAL
 _LUMA_OFFSET = {True: _BLACK, False: _BLACK * 219 / 255 - 16}
 _COLOUR_GAIN = {
     full: (_COLOUR_SCALE * (1 if full else 255 / 224) / (_BLACK * np.exp(np.arange(256) / _LOG_SCALE) + _BLACK)).astype(
@@ -37,7 +36,8 @@ def picture_from_image(image: Image, detail: Size) -> Picture:
         image = shrink(image, detail)
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     cells = cv2.resize(image, (detail.width // 4, detail.height // 4))
-    _, red, blue = cv2.split(cv2.cvtColor(cells, cv2.COLOR_BGR2YCrCb))
+    colours = cv2.cvtColor(cells, cv2.COLOR_BGR2YCrCb)
+    red, blue = cv2.extractChannel(colours, 1), cv2.extractChannel(colours, 2)
     return Picture(grey if grey.shape[::-1] == detail else shrink(grey, detail), (blue, red))
 
 
@@ -55,24 +55,40 @@ def log_brightness(picture: Picture) -> Image:
 def appearance(picture: Picture) -> Image:
     """uint8 [5, rows, columns] for the cells of a picture of the detail size."""
     pixels = log_brightness(picture)
-    planes = np.full((5, len(pixels) // 2, pixels.shape[1] // 2), NEUTRAL, np.uint8)
-    brightness = halved(pixels, planes[BRIGHTNESS])
+    planes = np.empty((5, len(pixels) // 2, pixels.shape[1] // 2), np.uint8)
+    planes.fill(NEUTRAL)
+    # OpenCV is quicker on one long row than on many short ones.
+    brightness, flat = halved(pixels, planes[BRIGHTNESS]), planes.reshape(5, -1)
     if picture.chroma:
-        gain = cv2.LUT(brightness, _COLOUR_GAIN[picture.full_range])
-        for plane, chroma in zip((planes[BLUE], planes[RED]), picture.chroma, strict=True):
-            colour = cv2.multiply(cv2.LUT(chroma, _SIGNED), gain)
-            cv2.addWeighted(colour, 1, colour, 0, NEUTRAL, plane, cv2.CV_8U)
-    cv2.addWeighted(brightness[:, 1:], 1, brightness[:, :-1], -1, NEUTRAL, planes[ACROSS, :, :-1])
+        colour = np.array(picture.chroma, np.float32)
+        colour -= NEUTRAL
+        colour *= cv2.LUT(brightness, _COLOUR_GAIN[picture.full_range])
+        colour = colour.reshape(2, -1)
+        cv2.addWeighted(colour, 1, colour, 0, NEUTRAL, flat[BLUE :: RED - BLUE], cv2.CV_8U)
+    cv2.addWeighted(flat[:1, 1:], 1, flat[:1, :-1], -1, NEUTRAL, flat[ACROSS:RED, :-1])
+    planes[ACROSS, :, -1] = NEUTRAL
     cv2.addWeighted(brightness[1:], 1, brightness[:-1], -1, NEUTRAL, planes[DOWN, :-1])
     return planes
 
 
-def differences(one: Image, other: Image, out: Image) -> None:
-    """Fills three planes with how far two appearances differ in brightness, in colour and in edges."""
-    rows, columns = one.shape[1:]
-    sizes = cv2.absdiff(one.reshape(-1, columns), other.reshape(-1, columns))
-    out[0] = sizes[:rows]
-    cv2.add(sizes[rows : 3 * rows], sizes[3 * rows :], out[1:].reshape(-1, columns))
+class Differences:
+    """How far an appearance is from `other` in `brightness`, `colour` and `edges`, which are `out`'s first planes.
+
+    Both arrays are kept, and `other` may be changed in place. Making their views anew would take as long as the sums.
+    """
+
+    def __init__(self, other: Image, out: Image) -> None:
+        self.brightness, self.colour, self.edges = out[:3]
+        self._other = other.reshape(len(other), -1)
+        self._sizes = sizes = np.empty_like(self._other)
+        self._brightness_size = sizes[BRIGHTNESS].reshape(self.brightness.shape)
+        self._sum = sizes[BLUE:RED], sizes[RED:], out[1:3].reshape(2, -1)
+
+    def fill(self, look: Image) -> "Differences":
+        cv2.absdiff(look.reshape(self._other.shape), self._other, self._sizes)
+        self.brightness[:] = self._brightness_size
+        cv2.add(*self._sum)
+        return self
 
 
 def relit(luma: Image, light_step: float, full_range: bool) -> Image:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgekde.detection.default.appearance import BRIGHTNESS, NEUTRAL, appearance, differences, relit
+from edgekde.detection.default.appearance import BRIGHTNESS, NEUTRAL, Differences, appearance, relit
 from edgekde.detection.default.averaging import FLOOR, clip_to_unit, follow_usual, weight
 from edgekde.detection.default.cluster_evidence import ClusterEvidence
 from edgekde.detection.default.density_evidence import DensityEvidence
-from edgekde.detection.default.detail import DETAIL_S, STEPS_PER_LEVEL, Detail
+from edgekde.detection.default.detail import DETAIL_S, STEPS_PER_LEVEL, Change, Detail
 from edgekde.detection.default.evidence_planes import Block, Cell
 from edgekde.detection.default.gate import Gate
 from edgekde.detection.default.recent_results import RecentResults
@@ -42,7 +42,7 @@ class Comparison:
     light: Light
     relit: Image
     relit_luma: Image
-    detail_change: Image
+    detail_change: Change
     changed: Image
     window: Window | None
 
@@ -72,37 +72,34 @@ class Background:
         self.densities = DensityEvidence(blocks, provider)
         self.clusters = ClusterEvidence(halved(look[BRIGHTNESS]), provider)
         self.recent = RecentResults(self.blocks[Block.RECENT_FOREGROUND : Block.RECENT_VISITOR + 1])
-        self._neutral = np.full_like(look, NEUTRAL)
+        self._from_slow = Differences(self.references.slow, self.cells[Cell.SLOW_BRIGHTNESS_CHANGE :])
+        self._from_fast = Differences(self.references.fast, self.cells[Cell.FAST_BRIGHTNESS_CHANGE :])
+        # From a flat grey, the difference in colour is the saturation, and that in edges is their strength.
+        self._from_grey = Differences(np.full_like(look, NEUTRAL), np.empty((3, *cells), np.uint8))
         # Of brightness, of colour and of detail; and then the usual, recent and lasting temporal change.
         self._usual_change = np.full((3, *cells), 3, np.float32)
         self._temporal_change = np.full((3, *blocks), 3, np.float32)
         self._seen = np.zeros(blocks, np.float32)
         self._switched = self._usual_changed_share = self._since_paper_update_s = 0.0
-        self._derive(first)
+        self._note_update(first)
 
     def move_on(self, elapsed_s: float) -> None:
         self.age_s += elapsed_s
         self.detail.move_on(self.age_s)
 
-    def compare(self, picture: Picture, thorough: bool = True) -> Comparison:
-        """Unless `thorough`, what was passed over before is passed over again."""
-        luma, gate, occupied = picture.luma, self.gate, self.recent.occupied
-        look = appearance(picture)
+    def compare(self, picture: Picture, unexamined: Image | None = None) -> Comparison:
+        """With the gate's marks for what is `unexamined`, what was passed over before is passed over again."""
+        gate, look = self.gate, appearance(picture)
         light = self.references.meter(look)
-        relit_look, luma = without_light(look, light), relit(luma, -light[0], picture.full_range)
-        differences(
-            relit_look, self.references.slow, self.cells[Cell.SLOW_BRIGHTNESS_CHANGE : Cell.SLOW_EDGE_CHANGE + 1]
-        )
-        differences(
-            relit_look, self.references.fast, self.cells[Cell.FAST_BRIGHTNESS_CHANGE : Cell.FAST_EDGE_CHANGE + 1]
-        )
-        detail_change = self.detail.change(luma)
-        changed = gate.detail_changed(detail_change)
-        recoloured = gate.colour_changed(self.cells[Cell.FAST_COLOUR_CHANGE])
-        window = around(changed | recoloured, occupied)
-        if window and not thorough and window.cells != ((least := around(recoloured, occupied)) and least.cells):
-            window = around(cv2.min(changed, gate.changed_since_examined(luma)) | recoloured, occupied)
-        return Comparison(picture, look, light, relit_look, luma, detail_change, changed, window)
+        relit_look, luma = without_light(look, light), relit(picture.luma, -light[0], picture.full_range)
+        self._from_slow.fill(relit_look)
+        self._from_fast.fill(relit_look)
+        change = self.detail.change(luma)
+        marks = changed = gate.detail_changed(change.cells)
+        if unexamined is not None:
+            marks = cv2.min(changed, gate.changed_since_examined(luma) if light[0] else unexamined)
+        window = around(marks | gate.colour_changed(self._from_fast.colour), self.recent.occupied)
+        return Comparison(picture, look, light, relit_look, luma, change, changed, window)
 
     def look_up(self, frame: Comparison, frozen: bool) -> None:
         """Run both papers' graphs on the compared frame. `evidence` and `update` need this first."""
@@ -110,8 +107,8 @@ class Background:
         self.densities.evaluate(
             halved(frame.relit[BRIGHTNESS]),
             blocks[Block.SLOW_BRIGHTNESS],
-            halved(self.cells[Cell.SLOW_COLOUR_CHANGE]),
-            halved(frame.detail_change),
+            halved(self._from_slow.colour),
+            halved(frame.detail_change.cells),
             blocks[Block.BRIGHTNESS_DENSITY : Block.DETAIL_DENSITY + 1],
         )
         self.clusters.evaluate(
@@ -119,20 +116,23 @@ class Background:
         )
 
     def evidence(self, frame: Comparison, window: Window) -> Evidence:
+        self.refresh_planes()
         brightness, references = frame.relit[BRIGHTNESS], self.references
         cv2.subtract(brightness, references.slow[BRIGHTNESS], self.cells[Cell.BRIGHTER_THAN_SLOW])
         halved(cv2.subtract(brightness, references.fast[BRIGHTNESS]), self.blocks[Block.BRIGHTER_THAN_FAST])
-        _, saturation, self.cells[Cell.EDGES] = self._contrasts(frame.appearance)
-        halved(saturation, self.blocks[Block.SATURATION])
+        self.cells[Cell.EDGES] = self._from_grey.fill(frame.appearance).edges
+        halved(self._from_grey.colour, self.blocks[Block.SATURATION])
         known = self.cells[window.cells]
         cells = np.empty((len(Cell), *known.shape[1:]), np.uint8)
         cells[: len(known)] = known
-        change, temporal_change = self.detail.evidence(frame.relit_luma, window, cells[len(known) :])
+        change = frame.detail_change
+        cells[Cell.DETAIL_CHANGE] = change.cells[window.cells]
+        temporal_change = self.detail.evidence(frame.relit_luma, change, window, cells[Cell.BEYOND_NOISE :])
         blocks = self.blocks[window.blocks].copy()
         blocks[Block.LIGHT_STEP] = min(255, 2 * abs(frame.light[0]))
         blocks[Block.CHANGED_SHARE] = round(255 * _share(frame.changed))
         blocks[Block.LAG] = min(255, round(100 * self.detail.lag_s))
-        return Evidence(window, cells, blocks, change, temporal_change)
+        return Evidence(window, cells, blocks, change.pixels[window.pixels], temporal_change)
 
     def update(self, frame: Comparison, foreground: Image, absorb: Image | None, elapsed_s: float) -> None:
         """Learn the frame, except under `foreground`. The cells of `absorb` are learnt at once."""
@@ -142,7 +142,7 @@ class Background:
         # Some of it is learnt all the same, in case it is a tree.
         visitor = cv2.resize(self.blocks[Block.RECENT_VISITOR], free.shape[::-1])
         calm = free * (1 - np.float32(0.85 / 255) * visitor)
-        slow_change, fast_change = self.cells[Cell.SLOW_BRIGHTNESS_CHANGE], self.cells[Cell.FAST_BRIGHTNESS_CHANGE]
+        slow_change, fast_change = self._from_slow.brightness, self._from_fast.brightness
         # When more than a twenty-fifth of the picture has settled into something new, the references are out of date.
         settled = _share(((slow_change > cv2.convertScaleAbs(fast_change, None, 3, 6)) & (free > 0.7)).view(np.uint8))
         hurry_hz = 3 * max(0, settled - 0.04)
@@ -174,7 +174,7 @@ class Background:
             self.clusters.update(clear.view(np.uint8), elapsed_s)
         if self.clusters.recount_due or settled > 0.3:  # a third of the picture is new, and may need other clusters
             self.clusters.recount(halved(self.references.fast[BRIGHTNESS]))
-        self._derive(frame.picture)
+        self._note_update(frame.picture)
 
     def relit_box(self, frame: Comparison) -> Box | None:
         """Where the frame is evenly brighter or darker than a moment before, away from any object."""
@@ -190,7 +190,7 @@ class Background:
         return Box(x / columns, y / rows, (x + width) / columns, (y + height) / rows)
 
     def _update_usual_changes(self, frame: Comparison, rate: Image, elapsed_s: float) -> None:
-        latest = np.array([*self.cells[Cell.FAST_BRIGHTNESS_CHANGE : Cell.FAST_EDGE_CHANGE], frame.detail_change])
+        latest = np.array([self._from_fast.brightness, self._from_fast.colour, frame.detail_change.cells])
         follow_usual(self._usual_change, latest, rate, headroom=4)
         temporal, (usual, recent, lasting) = (
             halved(self.detail.temporal_change(frame.relit_luma)),
@@ -202,21 +202,25 @@ class Background:
         self._temporal_change += FLOOR
         self._usual_changed_share += weight(elapsed_s, _LASTING_S) * (_share(frame.changed) - self._usual_changed_share)
 
-    def _contrasts(self, look: Image) -> Image:
-        """Three planes, of which the second is the appearance's saturation and the third the strength of its edges."""
-        planes = np.empty((3, *look.shape[1:]), np.uint8)
-        differences(look, self._neutral, planes)
-        return planes
+    def _note_update(self, picture: Picture) -> None:
+        self.gate.update(picture, self._usual_change[2], self._usual_change[1])
+        halved(self.references.slow[BRIGHTNESS], self.blocks[Block.SLOW_BRIGHTNESS])
+        self._planes_are_stale = True
 
-    def _derive(self, picture: Picture) -> None:
-        """Refresh what changes only at an update. The factors spread each plane's usual values over a byte."""
+    def refresh_planes(self) -> None:
+        """Bring the planes of what has been learnt up to date. A quiet scene goes many updates without needing them.
+
+        The factors spread each plane's usual values over a byte.
+        """
+        if not self._planes_are_stale:
+            return
+        self._planes_are_stale = False
         references, cells, blocks = self.references, self.cells, self.blocks
         brightness, colour, detail = self._usual_change
-        _, slow_saturation, cells[Cell.SLOW_EDGES] = self._contrasts(references.slow)
+        cells[Cell.SLOW_EDGES] = self._from_grey.fill(references.slow).edges
         cv2.convertScaleAbs(brightness, cells[Cell.USUAL_BRIGHTNESS_CHANGE], 8)
-        halved(references.slow[BRIGHTNESS], blocks[Block.SLOW_BRIGHTNESS])
-        halved(slow_saturation, blocks[Block.SLOW_SATURATION])
-        halved(self._contrasts(references.fast)[2], blocks[Block.FAST_EDGES])
+        halved(self._from_grey.colour, blocks[Block.SLOW_SATURATION])
+        halved(self._from_grey.fill(references.fast).edges, blocks[Block.FAST_EDGES])
         halved(self.detail.texture, blocks[Block.REFERENCE_TEXTURE])
         cv2.convertScaleAbs(halved(references.local_light), blocks[Block.LOCAL_LIGHT], 4)
         cv2.convertScaleAbs(halved(colour), blocks[Block.USUAL_COLOUR_CHANGE], 8)
@@ -226,7 +230,6 @@ class Background:
         cv2.convertScaleAbs(self._seen, blocks[Block.BACKGROUND_SEEN], 255)
         blocks[Block.LIGHT_SWITCHED] = round(255 * self._switched)
         blocks[Block.USUAL_CHANGED_SHARE] = round(255 * self._usual_changed_share)
-        self.gate.update(picture, detail, colour)
 
 
 def _share(marks: Image) -> float:

@@ -24,7 +24,23 @@ STEPS_PER_LEVEL = 4  # averaged changes are kept in quarters of a grey level, si
 _LAG_S = 0.24
 _NOISE_TIMES = 2.5  # times its mean change, which a pixel's noise seldom exceeds
 _NEIGHBOURS = np.ones((5, 5), np.uint8)  # how far leaves or a shaken camera shift the background
-_PLANES = 6
+_PLANES = 5
+
+
+class Change(NamedTuple):
+    """A frame's difference from the reference, and its means. For `cells` it is in `STEPS_PER_LEVEL`."""
+
+    detail: Image
+    pixels: Image
+    cells: Image
+
+
+class _Shape(NamedTuple):
+    """Of the reference: the extremes near each pixel, and each cell's texture."""
+
+    darkest: Image
+    brightest: Image
+    texture: Image
 
 
 class _Past(NamedTuple):
@@ -44,11 +60,15 @@ class Detail:
         self._light = 0  # the sum of all the steps of light that the reference has followed
         self._past = deque([_Past(0, first.luma, 0)])
         self.lag_s = 0.0
-        self._derive()
+        self._round_reference()
 
-    def change(self, luma: Image) -> Image:
-        """For each cell, the mean change from the reference."""
-        return mean_change(luma, self._reference)
+    @property
+    def texture(self) -> Image:
+        """The reference's, for each cell."""
+        return self._shape.texture
+
+    def change(self, luma: Image) -> Change:
+        return _change(luma, self._reference)
 
     def temporal_change(self, luma: Image) -> Image:
         """For each cell, the mean change over the last quarter of a second."""
@@ -61,26 +81,25 @@ class Detail:
             past.popleft()
         self.lag_s = now_s - past[0].time_s
 
-    def evidence(self, luma: Image, window: Window, out: Image) -> tuple[Image, Image]:
-        """Fills the window's six planes of detail. Returns its change and temporal change for each working pixel."""
-        place = window.detail
-        luma, reference = luma[place], self._reference[place]
+    def evidence(self, luma: Image, change: Change, window: Window, out: Image) -> Image:
+        """Fills the window's last five planes of detail. Returns its temporal change for each working pixel."""
+        place, shape = window.detail, self._shape
+        luma = luma[place]
         # Each plane is halved as soon as it is made, so that all of this stays in the processor's cache.
         pixels = np.empty((_PLANES, len(luma) // 2, luma.shape[1] // 2), np.uint8)
-        change, beyond_noise, beyond_neighbours, temporal, texture, texture_change = pixels
-        scratch = cv2.absdiff(luma, reference)
-        halved(scratch, change)
-        halved(cv2.subtract(scratch, self._tolerance[place], scratch), beyond_noise)
-        nearest = cv2.max(cv2.min(luma, self._brightest[place], scratch), self._darkest[place], scratch)
+        beyond_noise, beyond_neighbours, temporal, texture, texture_change = pixels
+        scratch = cv2.subtract(change.detail[place], self._tolerance[place])
+        halved(scratch, beyond_noise)
+        nearest = cv2.max(cv2.min(luma, shape.brightest[place], scratch), shape.darkest[place], scratch)
         halved(cv2.absdiff(luma, nearest, scratch), beyond_neighbours)
         halved(cv2.absdiff(luma, self._earlier(place), scratch), temporal)
         scratch[:: len(luma) - 1] = scratch[:, :: luma.shape[1] - 1] = 0
         halved(_texture(luma, scratch), texture)
         # Subtraction that wraps round gives the signed change in one quick step.
-        _texture((luma - reference).view(np.int8), scratch.view(np.int8))
+        _texture((luma - self._reference[place]).view(np.int8), scratch.view(np.int8))
         halved(scratch, texture_change)
         _pooled(pixels.reshape(-1, pixels.shape[-1]), out.reshape(-1, out.shape[-1]))
-        return change, temporal
+        return temporal
 
     def remember(self, luma: Image, light_step: int, now_s: float) -> None:
         # A few frames for each lag are enough, however fast the camera is.
@@ -94,7 +113,7 @@ class Detail:
         # With the floor added, a black pixel's mean settles on that.
         change = cv2.addWeighted(luma.astype(np.float32), 1, self._mean, -1, FLOOR)
         cv2.accumulateProduct(change, cv2.resize(rate, luma.shape[::-1]), self._mean)
-        self._derive()
+        self._round_reference()
 
     def update_noise(self, luma: Image, rate: float, calm: Image) -> None:
         """Learn how much each pixel usually changes, in the blocks of `calm`."""
@@ -109,16 +128,29 @@ class Detail:
         past = self._past[0]
         return relit(past.luma[place], self._light - past.light, self._full_range)
 
-    def _derive(self) -> None:
-        """Refresh what changes only when the reference does."""
-        self._reference = reference = cv2.addWeighted(self._mean, 1, self._mean, 0, 0, dtype=cv2.CV_8U)
-        self._darkest, self._brightest = cv2.erode(reference, _NEIGHBOURS), cv2.dilate(reference, _NEIGHBOURS)
-        self.texture = _pooled(halved(_texture(reference, np.zeros_like(reference))))
+    def _round_reference(self) -> None:
+        self._reference = cv2.addWeighted(self._mean, 1, self._mean, 0, 0, dtype=cv2.CV_8U)
+        self._known_shape: _Shape | None = None
+
+    @property
+    def _shape(self) -> _Shape:
+        """Found only once it is needed, which in a quiet scene is seldom."""
+        if not self._known_shape:
+            reference = self._reference
+            texture = _pooled(halved(_texture(reference, np.zeros_like(reference))))
+            self._known_shape = _Shape(cv2.erode(reference, _NEIGHBOURS), cv2.dilate(reference, _NEIGHBOURS), texture)
+        return self._known_shape
 
 
 def mean_change(luma: Image, other: Image) -> Image:
     """For each cell, in `STEPS_PER_LEVEL`."""
-    return _pooled(halved(cv2.absdiff(luma, other)))
+    return _change(luma, other).cells
+
+
+def _change(luma: Image, other: Image) -> Change:
+    detail = cv2.absdiff(luma, other)
+    pixels = halved(detail)
+    return Change(detail, pixels, _pooled(pixels))
 
 
 def _texture(luma: Image, out: Image) -> Image:

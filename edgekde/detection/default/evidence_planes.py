@@ -4,7 +4,7 @@ from enum import IntEnum
 
 
 class Cell(IntEnum):
-    # Against each reference: the three planes of `appearance.differences`.
+    # Against each reference: the three planes of `appearance.Differences`.
     SLOW_BRIGHTNESS_CHANGE = 0
     SLOW_COLOUR_CHANGE = 1
     SLOW_EDGE_CHANGE = 2
@@ -16,7 +16,7 @@ class Cell(IntEnum):
     # What has been learnt, which changes only at an update.
     SLOW_EDGES = 8
     USUAL_BRIGHTNESS_CHANGE = 9
-    # From `Detail.evidence`.
+    # From `Detail`.
     DETAIL_CHANGE = 10
     BEYOND_NOISE = 11
     BEYOND_NEIGHBOURS = 12

@@ -23,14 +23,15 @@ class Gate:
         self._detail_limit: Image
         self._colour_limit: Image
 
-    def is_unchanged(self, picture: Picture) -> bool:
-        """Whether the picture is the same as when it was last examined, apart from noise."""
-        planes = zip(picture.chroma or (), self._chroma or (), strict=False)
-        recoloured = any(cv2.norm(now, before, cv2.NORM_INF) > _CHROMA_STEP for now, before in planes)
-        return not (recoloured or cv2.hasNonZero(self.changed_since_examined(picture.luma)))
-
     def changed_since_examined(self, luma: Image) -> Image:
         return self.detail_changed(mean_change(luma, self._examined))
+
+    def is_recoloured(self, picture: Picture) -> bool:
+        """Whether the colour anywhere has stepped since the last update."""
+        if not (picture.chroma and self._chroma):
+            return False
+        (blue, red), (old_blue, old_red) = picture.chroma, self._chroma
+        return max(cv2.norm(blue, old_blue, cv2.NORM_INF), cv2.norm(red, old_red, cv2.NORM_INF)) > _CHROMA_STEP
 
     def detail_changed(self, change: Image) -> Image:
         # Four cells together are still smaller than the smallest object, and have half the noise of one.

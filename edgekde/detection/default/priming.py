@@ -26,7 +26,7 @@ def primed_background(ahead: Sequence[Picture], provider: Provider) -> Backgroun
     background = Background(
         Picture(_median([picture.luma for picture in ahead]), chroma, ahead[0].full_range), provider
     )
-    changes = [background.compare(picture).detail_change for picture in ahead]
+    changes = [background.compare(picture).detail_change.cells for picture in ahead]
     limit = cv2.convertScaleAbs(_median(changes), None, _UNUSUAL_TIMES, _UNUSUAL_PLUS)
     for picture, change in zip(ahead[:0:-1], changes[:0:-1], strict=True):
         background.move_on(_UPDATE_S)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -45,6 +45,10 @@ class Result:
     visitor: Image | None = None
     visitor_odds: Image | None = None
 
+    def repeated(self, picture: Picture, intact_rows: int) -> "Result":
+        found = self.evidence, self.score, self.foreground, self.visitor, self.visitor_odds
+        return Result(picture, intact_rows, None, *found)
+
 
 class SceneModel:
     """For each frame call `examine`, and then `learn`.
@@ -79,10 +83,10 @@ class SceneModel:
         background, last = self.background, self._last
         intact_rows, thorough = self._concealer.conceal(picture), self._update_due(elapsed_s)
         background.move_on(elapsed_s)
-        may_repeat = (last.score is None and not self._is_occupied) or background.age_s < self._examined_s + _REPEAT_S
-        if not thorough and may_repeat and background.gate.is_unchanged(picture):
-            return replace(last, picture=picture, intact_rows=intact_rows, comparison=None)
-        comparison = background.compare(picture, thorough)
+        unexamined = None if thorough else background.gate.changed_since_examined(picture.luma)
+        if unexamined is not None and self._repeats_last(picture, unexamined):
+            return last.repeated(picture, intact_rows)
+        comparison = background.compare(picture, unexamined)
         if thorough or (comparison.window and background.age_s >= self._looked_up_s + _LOOK_UP_S):
             background.look_up(comparison, frozen=False)
             self._looked_up_s = background.age_s
@@ -91,7 +95,9 @@ class SceneModel:
 
     def examine_frozen(self, picture: Picture, bias: float) -> Result:
         """As `examine`, for a frame that is to leave the model exactly as it was."""
-        background, planes = self.background, self.background.blocks.copy()
+        background = self.background
+        background.refresh_planes()
+        planes = background.blocks.copy()
         intact_rows = self._concealer.conceal(picture)
         comparison = background.compare(picture)
         background.look_up(comparison, frozen=True)
@@ -119,6 +125,13 @@ class SceneModel:
     def _is_occupied(self) -> bool:
         return self.background.recent.occupied is not None
 
+    def _repeats_last(self, picture: Picture, unexamined: Image) -> bool:
+        """Whether the last result still holds, because the picture is the same apart from noise."""
+        background, was_empty = self.background, self._last.score is None and not self._is_occupied
+        if not (was_empty or background.age_s < self._examined_s + _REPEAT_S):
+            return False
+        return not (cv2.hasNonZero(unexamined) or background.gate.is_recoloured(picture))
+
     def _update_due(self, elapsed_s: float) -> bool:
         # A clock in the picture, or a key frame, gets one look now and then. That is no reason to hurry.
         busy = self._examined_since_update > 1 or self._is_occupied or self.background.age_s < _YOUNG_S
@@ -135,7 +148,7 @@ class SceneModel:
         if self._absorption.cells is not None:
             absorbed = self._absorption.cells[window.cells]
             odds[absorbed] = visitor[absorbed[::2, ::2]] = 4 * _UNLIKELY
-        if max(cv2.minMaxLoc(odds)[1], cv2.minMaxLoc(visitor)[1]) < _UNLIKELY / 2:
+        if cv2.minMaxLoc(visitor)[1] < _UNLIKELY / 2 and cv2.minMaxLoc(odds)[1] < _UNLIKELY / 2:
             return result
         result.visitor_odds = visitor
         result.visitor = np.zeros(self.background.blocks.shape[1:], np.uint8)
@@ -159,7 +172,10 @@ class SceneModel:
         if absorbed is not None:
             foreground[absorbed] = 0
         background.update(comparison, foreground, absorbed, elapsed_s)
-        score = np.zeros(self.size[::-1], np.uint8) if result.score is None else result.score
+        if result.score is None and self._absorption.is_idle:
+            return
+        background.refresh_planes()
+        score = self.nothing if result.score is None else result.score
         kept_blocks = cv2.dilate(kept, np.ones((4, 4), np.uint8))[1::2, 1::2] > 0 if visitors else None
         self._absorption.update(score, background.blocks, kept_blocks, elapsed_s)
 

@@ -26,17 +26,21 @@ class Window:
 
 
 def around(cells: Image, blocks: Image | None) -> Window | None:
-    """The window around all that is marked. Its edges lie on the fusion graph's grid, and so do not alter a result."""
-    boxes = [cv2.boundingRect(cells)]
+    """The window around all that is marked. Its edges lie on the fusion graph's grid, and so do not alter a result.
+
+    `cells` is written to.
+    """
     if blocks is not None:
-        boxes.append([2 * number for number in cv2.boundingRect(blocks)])
-    corners = [(x, y, x + width, y + height) for x, y, width, height in boxes if width]
-    if not corners:
+        # Two corners stand for all the blocks.
+        x, y, width, height = cv2.boundingRect(blocks)
+        cells[2 * y, 2 * x] = cells[2 * (y + height) - 1, 2 * (x + width) - 1] = 1
+    x, y, width, height = cv2.boundingRect(cells)
+    if not width:
         return None
-    (left, top, right, bottom), (rows, columns) = zip(*corners, strict=True), cells.shape
+    rows, columns = cells.shape
     return Window(
-        max(0, min(left) - _MARGIN) // _GRID * _GRID,
-        max(0, min(top) - _MARGIN) // _GRID * _GRID,
-        min(columns, math.ceil((max(right) + _MARGIN) / _GRID) * _GRID),
-        min(rows, math.ceil((max(bottom) + _MARGIN) / _GRID) * _GRID),
+        max(0, x - _MARGIN) // _GRID * _GRID,
+        max(0, y - _MARGIN) // _GRID * _GRID,
+        min(columns, math.ceil((x + width + _MARGIN) / _GRID) * _GRID),
+        min(rows, math.ceil((y + height + _MARGIN) / _GRID) * _GRID),
     )
