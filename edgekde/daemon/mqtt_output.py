@@ -15,7 +15,7 @@ from edgekde.monitor import Camera, Subscription
 from edgekde.monitor.camera import Tally
 from edgekde.mqtt.client import Link
 from edgekde.mqtt.discovery import Device, Discovery
-from edgekde.mqtt.outbox import OVERDUE_S, Outbox
+from edgekde.mqtt.outbox import Outbox
 from edgekde.mqtt.payloads import CameraStats, StatsPayload
 from edgekde.mqtt.publisher import CameraPublisher
 from edgekde.mqtt.settings import BrokerSettings
@@ -26,8 +26,8 @@ from edgekde.waker import Waker
 
 log = logging.getLogger(__name__)
 
-# A message is saved once it is overdue, so an empty outbox needs a look only twice in that time.
-_SAVE_PAUSE_S, _EMPTY_PAUSE_S = 0.1, OVERDUE_S / 2
+# While the outbox is empty its thread sleeps, and a tick wakes it before a message is overdue.
+_SAVE_PAUSE_S, _EMPTY_PAUSE_S = 0.1, 3600.0
 _STATS_FOR_EACH_MEMORY = 6  # measuring memory takes as long as a second of a quiet camera's frames
 # From the start of a stop: for the cameras' last reports, for the broker to take them, and else for the disk.
 _REPORTS_DEADLINE_S, _BROKER_DEADLINE_S, _DISK_DEADLINE_S = 0.8, 1.3, 2.0
@@ -83,7 +83,9 @@ class MqttOutput:
         self._commands.thread.start()
 
     def tick(self) -> None:
-        """Sends the stats when they are due."""
+        """Sees that waiting messages get saved, and sends the stats when they are due."""
+        if not self._outbox.is_idle:
+            self._saver_waker.wake()
         if time.monotonic() - self._stats_at_s < self._settings.stats_interval_s:
             return
         self._stats_at_s = time.monotonic()

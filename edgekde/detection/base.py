@@ -61,7 +61,7 @@ def as_grey(image: Image) -> Image:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool))
 
 
 def _checked(image: Image) -> Image:

@@ -42,6 +42,11 @@ class Outbox:
     def is_saved(self) -> bool:
         return not self._unsaved_since_s
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether no message waits, and none is left to take out of the file."""
+        return not (self._waiting or self._saved)
+
     def add(self, topic: str, payload: str, expendable: bool = False) -> None:
         with self._lock:
             self._unsaved_since_s[self._next_key] = self._clock()

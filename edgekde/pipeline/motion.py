@@ -13,6 +13,7 @@ from edgekde.types import Blob, Box, Detection, Ignored, Observation, Size
 from edgekde.types.events import Crossing
 
 _LAID_OUT = ("zones", "ignore", "privacy", "lines", "min_area")
+_NOTHING = Observation()
 
 
 class Motion(NamedTuple):
@@ -56,6 +57,7 @@ class MotionFinder:
             Confirmation(settings.min_area, settings.min_duration_s, settings.still_s) for _ in range(2)
         )
         self._now_s = 0.0
+        self._was_empty = False
         self._settings = settings
         self._layout: _Layout | None = None
         self.tune(settings)
@@ -77,9 +79,14 @@ class MotionFinder:
 
     def reset(self) -> None:
         self._tracker.reset()
-        self.visitors, self._layout = [], None
+        self.visitors, self._layout, self._was_empty = [], None, False
 
     def find(self, detection: Detection, timestamp_s: float) -> Motion:
+        # One empty frame has brought every rule to rest, so further ones need not pass through them.
+        was_empty, self._was_empty = self._was_empty, self.idle and detection.quiet and not detection.light
+        if was_empty and self._was_empty:
+            self._now_s = timestamp_s
+            return Motion(detection, _NOTHING, {})
         if not self._layout or self._layout.size != detection.mask.shape[::-1]:
             self._layout = _Layout.of(self._settings, Size(*detection.mask.shape[::-1]))
         size, blanking, zone_map, line_counter = self._layout

@@ -20,6 +20,7 @@ from edgekde.sources.worker.messages import (
     Finished,
     Job,
     Keep,
+    NewMemory,
     Pictures,
     Receiving,
     SendPackets,
@@ -28,7 +29,7 @@ from edgekde.sources.worker.messages import (
     StoredPicture,
 )
 from edgekde.sources.worker.process import WorkerProcess
-from edgekde.types import Frame, InputError, Picture
+from edgekde.types import Frame, InputError, Picture, Size
 from edgekde.waker import Waker
 
 log = logging.getLogger(__name__)
@@ -100,6 +101,7 @@ class Capture:
         self._stopping_worker: WorkerProcess | None = None
         self._waiting: deque[StoredPicture] = deque()
         self._waiting_since_s = 0.0
+        self._source_size = Size(0, 0)
         self._picture_due_s = self._allowed_s = 0.0
         self._online_since_s: float | None = None
         self._awaiting_key_frame_at_s = -math.inf
@@ -199,10 +201,6 @@ class Capture:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _sleep(self, until_s: float) -> None:
-        """Cut short by `close` and `reconnect`."""
-        self._waker.sleep(until_s - time.monotonic())
-
     def _step(self, until_s: float) -> Frame | Offline | None:
         """Does the next thing that there is to do, and waits no longer than `until_s`."""
         if self._reconnect_wanted:
@@ -219,9 +217,9 @@ class Capture:
     def _wait_to_start(self, until_s: float) -> None:
         # The new worker cannot have the camera until the old one has let go of it.
         if self._stopping_worker and not self._stopping_worker.stop(wait=False):
-            self._sleep(min(until_s, time.monotonic() + _STOP_CHECK_S))
+            self._waker.sleep(min(until_s - time.monotonic(), _STOP_CHECK_S))
         elif (wait_s := self._retries.wait_s()) > 0:
-            self._sleep(min(until_s, time.monotonic() + wait_s))
+            self._waker.sleep(min(until_s - time.monotonic(), wait_s))
         else:
             self._start_worker()
 
@@ -274,6 +272,8 @@ class Capture:
                 self._awaiting_key_frame_at_s = -math.inf
                 # At a low rate, much of the wait for a frame is of our own making.
                 self._allow(max(self._settings.timeout_s, 3 / self._settings.fps) if self._is_live else _FILE_STALL_S)
+            case NewMemory(source_size=size):
+                self._source_size = self._geometry.size(size)
             case Receiving():
                 self._note_online(time.monotonic())
                 self._allow(self._settings.timeout_s + 1)
@@ -321,14 +321,14 @@ class Capture:
             self._file_origin_s = now_s - timestamp_s
         self._file_origin_s = min(self._file_origin_s, now_s + _LONGEST_PAUSE_S - timestamp_s)
         if (due_s := self._file_origin_s + timestamp_s) > now_s:
-            self._sleep(min(until_s, due_s))
+            self._waker.sleep(min(until_s, due_s) - now_s)
             return None
         self._allow(_FILE_STALL_S)
         return self._frame(worker, self._waiting.popleft(), timestamp_s)
 
     def _frame(self, worker: WorkerProcess, stored: StoredPicture, timestamp_s: float) -> Frame:
         picture = self._geometry.apply(worker.pictures.take(stored))
-        return Frame(picture, timestamp_s, self._geometry.size(stored.source_size))
+        return Frame(picture, timestamp_s, self._source_size)
 
     def _fail(self, error: CaptureError) -> Offline | None:
         if not self._is_live:

@@ -27,6 +27,8 @@ _SWITCH_STEP = 12  # a step of log brightness, 14%, that only a lamp or the came
 _SWITCH_FADE_S = 1.5
 _RELIT = 7  # a smaller step of log brightness, under 8%, is not worth telling users about
 _PAPER_UPDATE_S = 0.75  # the papers' models remember 20 s, so they need not learn at every update
+# Once they know a scene, a frame in which nothing changes teaches them little, so such time counts for only a third.
+_PAPER_YOUNG_S, _PAPER_QUIET_PACE = 12.0, 1 / 3
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -102,7 +104,7 @@ class Background:
         return Comparison(picture, look, light, relit_look, luma, change, changed, window)
 
     def look_up(self, frame: Comparison, frozen: bool) -> None:
-        """Run both papers' graphs on the compared frame. `evidence` and `update` need this first."""
+        """Run both papers' graphs on the compared frame. One with a window needs this before all else."""
         blocks = self.blocks
         self.densities.evaluate(
             halved(frame.relit[BRIGHTNESS]),
@@ -165,8 +167,11 @@ class Background:
         self.detail.update(frame.picture.luma, frame.light[0], rate(free, share(DETAIL_S, hurry_hz)))
         self.clusters.follow(frame.light[0])
 
-        self._since_paper_update_s += elapsed_s
+        is_settled = not frame.window and self.age_s >= _PAPER_YOUNG_S
+        self._since_paper_update_s += elapsed_s * (_PAPER_QUIET_PACE if is_settled else 1)
         if self._since_paper_update_s >= _PAPER_UPDATE_S:
+            if not frame.window:
+                self.look_up(frame, frozen=False)
             elapsed_s, self._since_paper_update_s = self._since_paper_update_s, 0
             clear = halved(calm) > 0.6
             self.detail.update_noise(frame.picture.luma, share(_USUAL_S), clear.view(np.uint8))

@@ -87,7 +87,7 @@ class SceneModel:
         if unexamined is not None and self._repeats_last(picture, unexamined):
             return last.repeated(picture, intact_rows)
         comparison = background.compare(picture, unexamined)
-        if thorough or (comparison.window and background.age_s >= self._looked_up_s + _LOOK_UP_S):
+        if comparison.window and (thorough or background.age_s >= self._looked_up_s + _LOOK_UP_S):
             background.look_up(comparison, frozen=False)
             self._looked_up_s = background.age_s
         self._last, self._examined_s = self._judge(comparison, intact_rows, bias), background.age_s

@@ -82,12 +82,6 @@ class SendPicture(NamedTuple):
     time_s: float
 
 
-class NewMemory(NamedTuple):
-    """To the parent: later pictures are in the shared memory whose descriptor comes with this message."""
-
-    size_bytes: int
-
-
 class PlaneLayout(NamedTuple):
     """Where a plane lies in its picture's slot. Rows begin `stride` bytes apart."""
 
@@ -97,18 +91,24 @@ class PlaneLayout(NamedTuple):
     stride: int
 
 
-class StoredPicture(NamedTuple):
-    """A picture in shared memory, not yet turned or cropped. The camera's own picture is of `source_size`.
+class NewMemory(NamedTuple):
+    """To the parent: later pictures are in the shared memory whose descriptor comes with this message.
 
-    `drops` counts the frames that were due since the picture before, but were lost.
+    They all have these `planes`, and are not yet turned or cropped. The camera's own picture is of `source_size`.
     """
 
-    number: int
-    offset: int
-    size_bytes: int
+    slots: int
+    slot_bytes: int
     planes: list[PlaneLayout]
     full_range: bool
     source_size: Size
+
+
+class StoredPicture(NamedTuple):
+    """A picture in shared memory. `drops` counts the frames that were due since the picture before, but were lost."""
+
+    number: int
+    offset: int
     timestamp_s: float
     drops: int
 
@@ -161,13 +161,11 @@ def receive(link: socket.socket) -> tuple[Message, list[int]]:
     message: Message = _TYPES[name](*fields)
     # JSON has turned the inner tuples into lists.
     if isinstance(message, Pictures):
-        message = Pictures([_stored_picture(StoredPicture(*each)) for each in message.pictures], message.sent_s)
+        message = Pictures([StoredPicture(*each) for each in message.pictures], message.sent_s)
+    elif isinstance(message, NewMemory):
+        planes = [PlaneLayout(*plane) for plane in message.planes]
+        message = message._replace(planes=planes, source_size=Size(*message.source_size))
     elif isinstance(message, Job):
         resolution = Size(*message.resolution) if message.resolution else None
         message = message._replace(geometry=Geometry(*message.geometry), resolution=resolution)
     return message, descriptors
-
-
-def _stored_picture(picture: StoredPicture) -> StoredPicture:
-    planes = [PlaneLayout(*plane) for plane in picture.planes]
-    return picture._replace(planes=planes, source_size=Size(*picture.source_size))

@@ -86,7 +86,7 @@ class WorkerProcess:
         if isinstance(message, Failed):
             raise CaptureError(message.reason, login_refused=message.login_refused)
         if isinstance(message, NewMemory):
-            self.pictures.attach(descriptors[0], message.size_bytes)
+            self.pictures.attach(descriptors[0], message)
         return message
 
     def _cause_of_death(self) -> str | None:

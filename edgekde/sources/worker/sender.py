@@ -7,6 +7,7 @@ import select
 import socket
 import time
 from contextlib import suppress
+from itertools import accumulate
 from typing import NamedTuple
 
 from edgekde.sources.errors import CaptureError
@@ -56,7 +57,7 @@ class Sender:
         self._most_in_flight = most_in_flight
         self._woken = os.eventfd(0, os.EFD_NONBLOCK)
         self._memory: mmap.mmap | None = None
-        self._slot_bytes = 0
+        self._shape: object = None
         self._free_offsets: list[int] = []
         self._offsets_in_use: dict[int, int] = {}
         self._count = 0
@@ -75,23 +76,18 @@ class Sender:
 
     def add(self, picture: RawPicture, timestamp_s: float, drops: int = 0) -> None:
         """Waits for a free slot, so a parent that is slow holds the worker back."""
-        size_bytes = sum(len(plane.rows) for plane in picture.planes)
-        if size_bytes > self._slot_bytes:
-            self._allocate(size_bytes)
+        shape = [(len(plane.rows), *plane[1:]) for plane in picture.planes], picture[1:]
+        if shape != self._shape:
+            self._allocate(picture)
+            self._shape = shape
         assert self._memory is not None
-        start = position = self._take_slot()
-        layouts = []
-        for rows, width, height, stride in picture.planes:
-            self._memory[position : position + len(rows)] = rows
-            layouts.append(PlaneLayout(position - start, width, height, stride))
-            position += len(rows)
+        start = self._take_slot()
+        self._memory.seek(start)
+        for plane in picture.planes:
+            self._memory.write(plane.rows)
         self._count += 1
         self._offsets_in_use[self._count] = start
-        self._unsent.append(
-            StoredPicture(
-                self._count, start, size_bytes, layouts, picture.full_range, picture.source_size, timestamp_s, drops
-            )
-        )
+        self._unsent.append(StoredPicture(self._count, start, timestamp_s, drops))
 
     def flush(self) -> None:
         if self._unsent:
@@ -102,21 +98,24 @@ class Sender:
         self.flush()
         messages.send(self._link, message)
 
-    def _allocate(self, size_bytes: int) -> None:
+    def _allocate(self, picture: RawPicture) -> None:
         """Only the slots that get used take memory. The parent keeps the old memory for as long as it needs it."""
         self.flush()
-        self._slot_bytes = -(-size_bytes // mmap.PAGESIZE) * mmap.PAGESIZE
+        *offsets, size_bytes = accumulate((len(plane.rows) for plane in picture.planes), initial=0)
+        planes = [PlaneLayout(offset, *plane[1:]) for offset, plane in zip(offsets, picture.planes, strict=True)]
+        slot_bytes = -(-size_bytes // mmap.PAGESIZE) * mmap.PAGESIZE
         slots = MAX_BORROWED_SLOTS + max(2, min(_IN_FLIGHT_BYTES // size_bytes, self._most_in_flight))
         # Pythons that are built for old systems, such as conda's, have no os.memfd_create.
         descriptor = ctypes.CDLL(None).memfd_create(b"edgekde-pictures", 0)
         try:
-            os.ftruncate(descriptor, slots * self._slot_bytes)
+            os.ftruncate(descriptor, slots * slot_bytes)
             self._memory = mmap.mmap(descriptor, 0)
         except OSError as error:
             raise CaptureError(f"no shared memory for pictures: {error.strerror}; check `ulimit -f -v`") from None
-        messages.send(self._link, NewMemory(len(self._memory)), [descriptor])
+        layout = NewMemory(slots, slot_bytes, planes, picture.full_range, picture.source_size)
+        messages.send(self._link, layout, [descriptor])
         os.close(descriptor)
-        self._free_offsets = list(range(0, len(self._memory), self._slot_bytes))
+        self._free_offsets = list(range(0, len(self._memory), slot_bytes))
         self._offsets_in_use.clear()
 
     def _take_slot(self) -> int:

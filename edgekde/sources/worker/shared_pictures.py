@@ -5,7 +5,7 @@ import os
 import weakref
 from typing import Any
 
-from edgekde.sources.worker.messages import MAX_BORROWED_SLOTS, RELEASED_NUMBER, StoredPicture
+from edgekde.sources.worker.messages import MAX_BORROWED_SLOTS, RELEASED_NUMBER, NewMemory, StoredPicture
 from edgekde.types import Picture
 
 
@@ -14,13 +14,15 @@ class SharedPictures:
 
     def __init__(self) -> None:
         self._memory: mmap.mmap | None = None
+        self._layout: NewMemory
         self._borrowed: dict[int, weakref.ref[Any]] = {}
         self._released: list[int] = []
 
-    def attach(self, descriptor: int, size_bytes: int) -> None:
+    def attach(self, descriptor: int, layout: NewMemory) -> None:
         """Closes the descriptor. Memory that was attached before lasts as long as its pictures do."""
         try:
-            self._memory = mmap.mmap(descriptor, size_bytes, access=mmap.ACCESS_READ)
+            self._memory = mmap.mmap(descriptor, layout.slots * layout.slot_bytes, access=mmap.ACCESS_READ)
+            self._layout = layout
         finally:
             os.close(descriptor)
 
@@ -32,7 +34,7 @@ class SharedPictures:
         import numpy as np  # not before the daemon has reached its broker
 
         assert self._memory is not None
-        data = np.frombuffer(self._memory, np.uint8, stored.size_bytes, stored.offset)
+        data = np.frombuffer(self._memory, np.uint8, self._layout.slot_bytes, stored.offset)
         self._note_returns()
         if len(self._borrowed) < MAX_BORROWED_SLOTS:
             # Every view of these bytes keeps `data` alive.
@@ -41,11 +43,11 @@ class SharedPictures:
             data = data.copy()
             data.flags.writeable = False
             self.discard(stored)
-        luma, *chroma = (
+        luma, *chroma = [
             np.ndarray((height, width), np.uint8, data, offset, (stride, 1))
-            for offset, width, height, stride in stored.planes
-        )
-        return Picture(luma, (chroma[0], chroma[1]) if chroma else None, stored.full_range)
+            for offset, width, height, stride in self._layout.planes
+        ]
+        return Picture(luma, (chroma[0], chroma[1]) if chroma else None, self._layout.full_range)
 
     def discard(self, stored: StoredPicture) -> None:
         self._released.append(stored.number)
