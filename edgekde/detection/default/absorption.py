@@ -46,7 +46,7 @@ class Absorption:
         if self.is_idle and not cv2.hasNonZero(covered):
             return
         due = held_s > self._still_s
-        np.copyto(self._came_with_light, evidence[Block.LIGHT_SWITCHED] > _JUST_SWITCHED, where=held_s == 0)
+        np.copyto(self._came_with_light, light_just_switched(evidence), where=held_s == 0)
         # Time drains twice as fast as it gathers, so that a busy road never fills up.
         pace = np.where(found, self._pace(covered, _blocks_above(score, _SURE), evidence), np.float32(-2))
         if visitors is not None:

@@ -22,8 +22,8 @@ _UPDATE_S, _QUIET_UPDATE_S = 0.39, 0.99
 _YOUNG_S = 4.0  # until then the camera's noise is still being learnt, so updates do not slow down
 _USUAL_STEP_S = 2.0  # after a gap in the stream one frame counts for no more, unless such gaps are the rule
 _REPEAT_S = 0.2  # for how long what was found in a picture holds for its repeats
-# The papers' graphs score whole blocks, which change little from one frame to the next at 25 a second.
-_LOOK_UP_S = 0.09
+# The papers' scores and the recent results are of whole blocks, which change little between frames at 25 a second.
+_BLOCKS_S = 0.09
 _UNLIKELY = -2.5  # log odds at which a cell's probability counts as 0
 
 
@@ -32,8 +32,8 @@ class Result:
     """What was found in one frame. One that held nothing likely has no images.
 
     A frame that only repeats the last has no `comparison`. `score` is 128 plus each working pixel's scaled log odds,
-    or 0 far from any change. `foreground` and `visitor` are each cell's and each block's probability, out of 255.
-    `visitor_odds` are the log odds for the blocks of the evidence's window.
+    or 0 far from any change. `odds` and `visitor_odds` are the log odds for the cells and the blocks of the evidence's
+    window.
     """
 
     picture: Picture
@@ -41,13 +41,11 @@ class Result:
     comparison: Comparison | None
     evidence: Evidence | None = None
     score: Image | None = None
-    foreground: Image | None = None
-    visitor: Image | None = None
+    odds: Image | None = None
     visitor_odds: Image | None = None
 
     def repeated(self, picture: Picture, intact_rows: int) -> "Result":
-        found = self.evidence, self.score, self.foreground, self.visitor, self.visitor_odds
-        return Result(picture, intact_rows, None, *found)
+        return Result(picture, intact_rows, None, self.evidence, self.score, self.odds, self.visitor_odds)
 
 
 class SceneModel:
@@ -66,7 +64,7 @@ class SceneModel:
         self._still_s = still_s
         self._concealer = Concealer(first)
         self._absorption = Absorption(self.background.blocks.shape[1:], still_s)
-        self._since_update_s = self._last_step_s = 0.0
+        self._since_update_s = self._since_follow_s = self._last_step_s = 0.0
         self._examined_since_update = 0
         self._last = Result(first, len(first.luma), None)
         self._examined_s = self._looked_up_s = -math.inf
@@ -87,7 +85,7 @@ class SceneModel:
         if unexamined is not None and self._repeats_last(picture, unexamined):
             return last.repeated(picture, intact_rows)
         comparison = background.compare(picture, unexamined)
-        if comparison.window and (thorough or background.age_s >= self._looked_up_s + _LOOK_UP_S):
+        if comparison.window and (thorough or background.age_s >= self._looked_up_s + _BLOCKS_S):
             background.look_up(comparison, frozen=False)
             self._looked_up_s = background.age_s
         self._last, self._examined_s = self._judge(comparison, intact_rows, bias), background.age_s
@@ -113,12 +111,17 @@ class SceneModel:
         if comparison and comparison.window:
             background.gate.note_examined(comparison.relit_luma, comparison.window)
             self._examined_since_update += 1
-        background.recent.follow(result.foreground, result.visitor, elapsed_s)
         background.detail.remember(result.picture.luma, comparison.light[0] if comparison else 0, background.age_s)
         self._concealer.remember(result.picture, result.intact_rows, elapsed_s)
+        self._since_follow_s += elapsed_s
+        if not update_due and self._since_follow_s < _BLOCKS_S:
+            return
+        foreground, visitor = self._probabilities(result)
+        background.recent.follow(foreground, visitor, self._since_follow_s)
+        self._since_follow_s = 0.0
         if update_due and comparison:
             self.light = background.relit_box(comparison)
-            self._update(result, comparison, visitors)
+            self._update(result, comparison, foreground, visitors)
             self._since_update_s, self._examined_since_update = 0.0, 0
 
     @property
@@ -150,24 +153,30 @@ class SceneModel:
             odds[absorbed] = visitor[absorbed[::2, ::2]] = 4 * _UNLIKELY
         if cv2.minMaxLoc(visitor)[1] < _UNLIKELY / 2 and cv2.minMaxLoc(odds)[1] < _UNLIKELY / 2:
             return result
-        result.visitor_odds = visitor
-        result.visitor = np.zeros(self.background.blocks.shape[1:], np.uint8)
-        result.foreground = np.zeros(comparison.changed.shape, np.uint8)
-        result.score = np.zeros(self.size[::-1], np.uint8)
-        _fill_probability(result.visitor[window.blocks], visitor)
-        _fill_probability(result.foreground[window.cells], odds)
+        result.odds, result.visitor_odds = odds, visitor
+        result.score = np.zeros(self.nothing.shape, np.uint8)
         odds = pixel_odds(odds, context, cv2.LUT(evidence.change, GUIDE), enlarge)
         cv2.addWeighted(odds, SCORE_PER_LOG_ODDS, odds, 0, 128, result.score[window.pixels], cv2.CV_8U)
         result.score[intact_rows // 2 :] = 0
         return result
 
-    def _update(self, result: Result, comparison: Comparison, visitors: Sequence[Box]) -> None:
+    def _probabilities(self, result: Result) -> tuple[Image, Image] | tuple[None, None]:
+        """Out of 255: of foreground in each cell, and of a visitor in each block."""
+        if not result.evidence or result.odds is None or result.visitor_odds is None:
+            return None, None
+        foreground = np.zeros(self.background.cells.shape[1:], np.uint8)
+        visitor = np.zeros(self.background.blocks.shape[1:], np.uint8)
+        _fill_probability(foreground[result.evidence.window.cells], result.odds)
+        _fill_probability(visitor[result.evidence.window.blocks], result.visitor_odds)
+        return foreground, visitor
+
+    def _update(self, result: Result, comparison: Comparison, found: Image | None, visitors: Sequence[Box]) -> None:
         background, elapsed_s = self.background, self._since_update_s
         kept = np.zeros(comparison.changed.shape, np.uint8)
         for box in visitors:
             left, top, right, bottom = box.xyxy(Size(self.size.width // 2, self.size.height // 2))
             kept[top:bottom, left:right] = 255
-        foreground = kept if result.foreground is None else cv2.max(kept, result.foreground)
+        foreground = kept if found is None else cv2.max(kept, found)
         absorbed = self._absorption.cells
         if absorbed is not None:
             foreground[absorbed] = 0
