@@ -137,6 +137,15 @@ def test_light_weather_and_visitors_are_not_tampering(nuisance, seed):
     assert watched(random, scene, 22)[0] == [("clear", 0)]
 
 
+@pytest.mark.parametrize(("name", "seed"), [("floodlight", 102), ("floodlight", 104), ("rain", 111)])
+def test_hard_shadows_that_go_and_a_downpour_on_a_plain_scene_are_not_tampering(name, seed):
+    pipeline, frames = (
+        Pipeline(PipelineSettings()),
+        trials.frames(trials.stage(name, seed, SIZE).scene, frame_times(16, 10)),
+    )
+    assert {pipeline.process(frame).view for frame in frames} == {"clear"}
+
+
 @seeds
 def test_a_picture_that_loses_its_noise_when_a_lamp_comes_on_is_not_blurred(seed):
     random, scene = staged(seed)

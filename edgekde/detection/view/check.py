@@ -62,7 +62,9 @@ class ViewCheck:
 
     def _judge(self, look: Look, elapsed_s: float) -> View:
         if self._reference:
-            return self._reference.judge(look, self._seen in ("clear", "frozen"), elapsed_s)
+            # A camera that has been turned matches in no look at all. One in a downpour fails only now and then.
+            was_clear = self._seen in ("clear", "frozen") or (self._seen, self.view) == ("moved", "clear")
+            return self._reference.judge(look, was_clear, elapsed_s)
         if look.is_empty:
             return "dark" if look.is_dark else "covered"
         self._reference = Reference(look)

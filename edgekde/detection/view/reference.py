@@ -26,6 +26,7 @@ _INTACT = 0.8  # with more than this, weaker edges mean that something sharp has
 _FADED = 0.25  # a lost view with less than this share of its edges left has been covered, not turned
 _SOFT, _SHARP = 0.55, 0.7  # fine edges over coarse ones, as a share of the usual ratio, likewise
 _REAL_FINE_EDGES = 0.4  # fine edges that recur less than this, beside the coarse ones, are mostly noise
+_FINE_KEPT = 0.25  # the correlation of fine edges is about 0.5 after a change of light, and 0 after a heavy blur
 _SAME_LAYOUT = 0.9  # the correlation of the tiles' brightness that even a heavy blur leaves
 _DARK, _MUCH_DARKER = 70, 60  # in log brightness: a grey level of 19, and half of the light
 _SAME_BRIGHTNESS, _SMALL_PART = 8, 0.4  # steps of log brightness, which is 9%; and a share of the tiles
@@ -78,7 +79,8 @@ class Reference:
         strength = look.strength.mean() / (self._mean.strength.mean() + FLOOR)
         # A heavy blur takes the coarse edges too, and leaves the large patches just as they were.
         match = self._match(correlation)
-        if strength < _SOFT and match < _INTACT and not look.is_dark and self._keeps_layout(look, strength):
+        has_faded = strength < _SOFT and match < _INTACT and not look.is_dark
+        if has_faded and self._keeps_layout(look, strength) and not self._keeps_fine_edges(look):
             return "blurred"
         if match < (_LOST if was_clear else _FOUND):
             if look.is_dark or look.layout.mean() < self._mean.layout.mean() - _MUCH_DARKER:
@@ -98,10 +100,11 @@ class Reference:
         return "dark" if look.is_empty and look.is_dark else "clear"
 
     def _correlation(self, look: Look) -> Image:
-        """For each tile. Only the signs of the new edges count, so a few strong shadows cannot outvote the rest."""
-        edges = self._mean.edges
-        correlation: Image = _tiles(np.sign(look.edges) * edges) / (_tiles(np.abs(edges)) + 0.05)
-        return correlation
+        return _tile_correlation(look.edges, self._mean.edges)
+
+    def _keeps_fine_edges(self, look: Look) -> bool:
+        """As when a lamp that threw hard shadows goes off. A blur leaves them only in the few tiles of a caption."""
+        return bool(np.median(_tile_correlation(look.fine_edges, self._mean.fine_edges)) > _FINE_KEPT)
 
     def _match(self, correlation: Image) -> float:
         """1 for the usual view, and about 0 for an unrelated one."""
@@ -129,6 +132,12 @@ class Reference:
         contrast, usual_contrast = np.linalg.norm(now), np.linalg.norm(usual)
         alike = np.vdot(now, usual) > _SAME_LAYOUT * contrast * usual_contrast
         return bool(alike and strength * usual_contrast < _SOFT * contrast)
+
+
+def _tile_correlation(new: Image, old: Image) -> Image:
+    """Only the signs of the new edges count, so a few strong shadows cannot outvote the rest."""
+    correlation: Image = _tiles(np.sign(new) * old) / (_tiles(np.abs(old)) + 0.05)
+    return correlation
 
 
 def _tiles(values: Image) -> Image:
