@@ -9,28 +9,18 @@ import logging
 import math
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable
 
 from paho.mqtt.client import MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import MQTTProtocolVersion
 
 from edgekde.monitor.states import STATES
-from edgekde.mqtt.connect import (
-    CONNECT_TIMEOUT_S,
-    MQTT_MAX_PACKET_BYTES,
-    BrokerError,
-    Connection,
-    abandon,
-    connect,
-    connect_aside,
-    wait_for_traffic,
-)
+from edgekde.mqtt.aside import send_aside
+from edgekde.mqtt.connect import BrokerError, Connection, abandon, connect, wait_for_traffic
 from edgekde.mqtt.outbox import Outbox
 from edgekde.mqtt.payloads import as_text
-from edgekde.mqtt.refusals import UNREADABLE, Refusals, explain_refusals
+from edgekde.mqtt.problems import Problems
+from edgekde.mqtt.refusals import Refusals
 from edgekde.mqtt.session import TOO_LARGE, Answer, Outgoing, Session
 from edgekde.mqtt.settings import BrokerSettings
 from edgekde.mqtt.topics import Topics
@@ -42,10 +32,6 @@ _FIRST_RETRY_S, _LAST_RETRY_S = 0.25, 5.0
 _STEADY_S = 5.0
 # A connection that ends this soon after a refusal was ended because of it.
 _HANG_UP_S = 1.0
-# For one round of retries, on a broker that hangs up at each refusal. Other topics wait for the next round.
-_MAX_CONNECTIONS_ASIDE = 8
-# Our own messages come back within a round trip, unless we may not read them.
-ECHO_PATIENCE_S = 5.0
 # With this many messages unanswered, commands get no reply. A flood of them then holds no memory, nor delays ON.
 MAX_UNSETTLED_FOR_REPLY = 64
 # Nor do they once this many topics are refused, since each reply may have a topic of its own.
@@ -84,7 +70,7 @@ class Link:
         self._handlers: dict[str, Handler] = {}
         self._closing = False
         self._refusals = Refusals()
-        self._problems: Mapping[tuple[str, str], str] = {}
+        self._problems = Problems(topics, settings.discovery_prefix)
         self._waker = Waker()
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
         for topic_filter in topics.camera_state_filters:
@@ -93,7 +79,7 @@ class Link:
     @property
     def problems(self) -> list[str]:
         """Why subscribers are not hearing everything just now. Empty if nothing is known to be wrong."""
-        return list(self._problems.values())
+        return self._problems.sentences
 
     def start(self) -> None:
         """Set the first state before this: whatever else the broker retains for a camera is cleared."""
@@ -140,7 +126,7 @@ class Link:
             if not (session := self._session):
                 return False
             if len(payload) >= self._refusals.too_large_bytes or not session.fits(topic, payload):
-                self._warn_of(session, topic, TOO_LARGE)
+                self._problems.warn_of(session, topic, TOO_LARGE)
                 return False
             taken = session.offer(topic, payload)
             self._wake_if_needed(session)
@@ -186,7 +172,7 @@ class Link:
                     continue
                 if self._closing:
                     break
-                self._note_outage("the connection was lost")
+                self._problems.note_outage("the connection was lost")
                 if time.monotonic() - began_s > _STEADY_S:
                     retry_s = _FIRST_RETRY_S
                     log.warning("lost the broker; detection goes on, and events are kept")
@@ -197,7 +183,7 @@ class Link:
                     )
             except BrokerError as problem:
                 was_refusal = False
-                self._note_outage(str(problem))
+                self._problems.note_outage(str(problem))
                 if str(problem) != last_problem:
                     log.warning("%s (trying again until it works)", last_problem := str(problem))
             except Exception:
@@ -214,11 +200,8 @@ class Link:
         log.info("connected to the broker at %s", self._settings.address)
         if client.protocol != MQTTProtocolVersion.MQTTv5:
             log.info("the connection uses MQTT 3.1.1, in which a broker cannot say that it denies a message")
-        # It may have been restarted with a higher limit.
-        self._problems, self._refusals.too_large_bytes = {}, math.inf
-
-    def _note_outage(self, cause: str) -> None:
-        self._problems = {("outage", ""): f"the broker cannot be reached, so events wait for it: {cause}"}
+        self._problems.clear()
+        self._refusals.too_large_bytes = math.inf  # it may have been restarted with a higher limit
 
     def _serve(self, session: _Session) -> None:
         client = session.client
@@ -263,7 +246,7 @@ class Link:
         session.has_told_state |= not (session.unsettled or session.is_subscribing)
         if session.has_told_state and not self._closing:
             self._say_whether_available(session)
-            self._note_problems(session)
+            self._problems.note_refusals(session, self._refusals.causes)
         self._send_events()
 
     def _settle(self, session: _Session, answer: Answer) -> None:
@@ -276,7 +259,7 @@ class Link:
         if refusal == TOO_LARGE and message.key is not None:
             # It can never be sent, and would hold up all the events behind it.
             self._outbox.give_up(message.key)
-            self._warn_of(session, message.topic, refusal)
+            self._problems.warn_of(session, message.topic, refusal)
             refusals.remove(message.topic)
         elif refusal:
             refusals.add(message, refusal)
@@ -305,29 +288,10 @@ class Link:
                     session.publish(message)
                 self._wake_if_needed(session)
                 return
-        with suppress(BrokerError):
-            self._retry_aside(session, deque(retries))
-
-    def _retry_aside(self, session: _Session, retries: deque[Outgoing]) -> None:
-        for _ in range(_MAX_CONNECTIONS_ASIDE):
-            if not retries or self._closing:
-                return
-            aside = Session(connect_aside(self._settings))
-            while retries and self._retry_one(session, aside, retries.popleft()):
-                pass
-            aside.client.disconnect()
-            abandon(aside.client)
+        for answer in send_aside(self._settings, retries, lambda: self._closing):
+            with self.lock:
+                self._settle(session, answer)
             self._waker.wake()
-
-    def _retry_one(self, session: _Session, aside: Session, message: Outgoing) -> bool:
-        """True if the broker took it."""
-        aside.publish(message)
-        aside.wait_until(partial(len, aside.answers), CONNECT_TIMEOUT_S)
-        if not aside.answers:
-            return False
-        with self.lock:
-            self._settle(session, answer := aside.answers.popleft())
-        return not answer.refusal
 
     def _say_whether_available(self, session: _Session) -> None:
         # What the broker retains on a sensor's topic that we cannot write may be an old ON.
@@ -336,27 +300,6 @@ class Link:
         if availability != session.availability:
             session.availability = availability
             self._publish(self.topics.available, availability, retain=True)
-
-    def _note_problems(self, session: _Session) -> None:
-        unreadable = {*session.refused_filters, *session.silent_filters(ECHO_PATIENCE_S)}
-        causes = [*self._refusals.causes.items(), *((topic_filter, UNREADABLE) for topic_filter in unreadable)]
-        if not (self._problems or causes):
-            return
-        before, self._problems = self._problems, self._explain(session, causes)
-        for kind in self._problems.keys() - before.keys():
-            log.warning("%s", self._problems[kind])
-        if not self._problems:
-            log.info("the broker no longer refuses anything")
-
-    def _warn_of(self, session: _Session, topic: str, cause: str) -> None:
-        """For a message that is not tried again. The log's rate limit goes by the first argument, so that is fixed."""
-        for sentence in self._explain(session, [(topic, cause)]).values():
-            log.warning("%s: %s", self.topics.levels(topic)[-1], sentence)
-
-    def _explain(self, session: _Session, causes: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], str]:
-        limit = session.client.max_packet_bytes
-        trees = (self.topics.base, self._settings.discovery_prefix)
-        return explain_refusals(causes, trees, limit if limit < MQTT_MAX_PACKET_BYTES else None)
 
     def _hand_over(self, message: MQTTMessage) -> None:
         for topic_filter, handler in list(self._handlers.items()):

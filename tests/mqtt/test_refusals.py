@@ -13,7 +13,7 @@ from paho.mqtt.client import MQTTMessage, MQTTv5, MQTTv311
 from edgekde.cli.embedded_broker import embedded_broker
 from edgekde.daemon.commands import Commands
 from edgekde.daemon.logs import RateLimit
-from edgekde.mqtt import client, refusals
+from edgekde.mqtt import refusals
 from edgekde.mqtt.access import try_access
 from edgekde.mqtt.connect import Connection, connect
 from edgekde.mqtt.session import Outgoing, Session
@@ -124,7 +124,7 @@ def test_a_refused_subscription_is_named(no_subscriptions, link):
 
 
 def test_a_subscription_that_is_granted_but_gets_nothing_is_named(guarded, link, monkeypatch):
-    monkeypatch.setattr(client, "ECHO_PATIENCE_S", 0.2)
+    monkeypatch.setattr("edgekde.mqtt.problems.ECHO_PATIENCE_S", 0.2)
     guarded.set_access_list("topic write #")
     link.retain(MOTION, "OFF")
     link.start()
