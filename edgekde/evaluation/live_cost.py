@@ -1,11 +1,16 @@
 """What one camera costs at a live pace, when each frame meets cold caches and wakes two processes."""
 
+import ctypes
+import os
 import time
-from contextlib import closing
+from collections.abc import Iterable
+from contextlib import closing, suppress
 
 import psutil
 
 from edgekde.monitor import Camera, CameraSettings
+
+_LIBC = ctypes.CDLL(None)
 
 
 def live_share(settings: CameraSettings, seconds: float) -> float | None:
@@ -18,19 +23,31 @@ def live_share(settings: CameraSettings, seconds: float) -> float | None:
         for report in reports:
             # Asking for the time is not free, so it is done once a second.
             if report.outcome and (last is None or time.monotonic() - last[0] >= 1):
-                if (cpu_s := _cpu_s()) is None:
+                if (used_s := _cpu_with_decoder_s()) is None:
                     break
-                last = time.monotonic(), cpu_s
+                last = time.monotonic(), used_s
                 first = first or last
                 if last[0] - first[0] >= seconds:
                     break
     return (last[1] - first[1]) / (last[0] - first[0]) if first and last and last != first else None
 
 
-def _cpu_s() -> float | None:
+def cpu_s(processes: Iterable[psutil.Process]) -> float:
+    """By their CPU clocks, since psutil's ticks are too coarse for a process that mostly sleeps.
+
+    Raises OSError if one of them has gone.
+    """
+    total_s, clock = 0.0, ctypes.c_int()
+    for process in processes:
+        if error := _LIBC.clock_getcpuclockid(process.pid, ctypes.byref(clock)):
+            raise OSError(error, os.strerror(error))
+        total_s += time.clock_gettime(clock.value)
+    return total_s
+
+
+def _cpu_with_decoder_s() -> float | None:
     """None once the decoder has finished, since its time goes with it."""
-    try:
-        decoders = [sum(child.cpu_times()[:2]) for child in psutil.Process().children()]
-    except psutil.NoSuchProcess:
-        return None
-    return time.process_time() + sum(decoders) if decoders else None
+    with suppress(psutil.NoSuchProcess, OSError):
+        if decoders := psutil.Process().children():
+            return time.process_time() + cpu_s(decoders)
+    return None

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
+from edgekde.evaluation.live_cost import cpu_s
 from edgekde.types import Size
 from edgekde.web.guard import PAGE_HEADER
 from tests.support.broker import Broker, Subscriber
@@ -42,12 +43,6 @@ class _Bench(NamedTuple):
 
     def memory_mb(self) -> float:
         return memory_mb(self.processes)
-
-
-def cpu_s(processes: list[psutil.Process]) -> float:
-    """From the scheduler's nanoseconds. The usual clock ticks are too coarse for a process that mostly sleeps."""
-    threads = (path for process in processes for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat"))
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def memory_mb(processes: list[psutil.Process]) -> float:

@@ -9,11 +9,12 @@ from contextlib import closing
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+from edgekde.evaluation.live_cost import cpu_s
 from edgekde.history import History
 from edgekde.types import Size
 from edgekde.web.guard import PAGE_HEADER
 from tests.support.history import add_event, event_details
-from tools.benchmark.daemon import cpu_s, running
+from tools.benchmark.daemon import running
 from tools.benchmark.inputs import header, row, video
 
 _WATCH_S = 30

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import psutil
 
+from edgekde.evaluation.live_cost import cpu_s
 from edgekde.types import Size
-from tools.benchmark.daemon import cpu_s, memory_mb, running
+from tools.benchmark.daemon import memory_mb, running
 from tools.benchmark.inputs import header, row, shown, video
 
 _SETTLE_S, _WATCH_S = 8, 20
