@@ -75,10 +75,8 @@ class HistoryOutput:
 
     def start(self) -> None:
         for name, recorder in self._recorders.items():
-            # Until recording is first switched on, the recorder is not woken for each frame of an event.
             self._subscriptions[name] = self._cameras[name].monitor.listen("the recorder", recorder.hear, event_fps=0)
-            if recorder.is_on:
-                self._subscriptions[name].event_fps = math.inf
+            self._wake_for_frames_if_on(name)
 
     def tick(self) -> None:
         """Applies the limits when that is due, and logs each new problem."""
@@ -125,6 +123,11 @@ class HistoryOutput:
         with suppress(HistoryError):  # The store has noted why.
             self._store.tidy(self._is_recording)
 
+    def _wake_for_frames_if_on(self, name: str) -> None:
+        """This is never undone: once recording is off, the recorder needs an event's frames to finish its clip."""
+        if self._recorders[name].is_on and (subscription := self._subscriptions.get(name)):
+            subscription.event_fps = math.inf
+
     def _keep_footage(self, name: str, config: CameraConfig) -> None:
         keep = Keep(shots.KEEP_S if config.snapshots else 0.0)
         if config.record:
@@ -133,7 +136,6 @@ class HistoryOutput:
             keep = Keep(duration_s, for_clips=True, sound=config.clip_sound)
         was_on = self._recorders[name].is_on
         self._cameras[name].footage.want(keep)
+        self._wake_for_frames_if_on(name)
         if config.record and not was_on:
-            if subscription := self._subscriptions.get(name):
-                subscription.event_fps = math.inf
             self._tidied_at_s = -math.inf  # so that a missing disk is reported before the first event

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -37,6 +38,10 @@ class Edges(NamedTuple):
 
     def moved(self, across: float, down: float) -> "Edges":
         return Edges(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
+    def union(self, other: "Edges") -> "Edges":
+        """The box around both."""
+        return Edges(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
 
     def overlap(self, other: "Edges") -> float:
         across = min(self.right, other.right) - max(self.left, other.left)
@@ -89,8 +94,7 @@ def joined(regions: list[Region]) -> Region:
     """Several parts of one object as one region."""
     if len(regions) == 1:
         return regions[0]
-    lefts, tops, rights, bottoms = zip(*(region.box for region in regions), strict=True)
-    box = Edges(min(lefts), min(tops), max(rights), max(bottoms))
+    box = reduce(Edges.union, (region.box for region in regions))
     pixels = np.zeros((round(box.bottom - box.top), round(box.right - box.left)), np.uint8)
     for region in regions:
         pixels[region.box.moved(-box.left, -box.top).slices] |= region.pixels

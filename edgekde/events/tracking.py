@@ -199,8 +199,8 @@ def _is_fragment(region: Region, track: Track, parts: list[Region], expected: Ed
 
 def _is_upright(one: Edges, other: Edges) -> bool:
     """Whether the two stand on each other to make a figure twice as tall as it is wide, as a person's parts do."""
-    width = max(one.right, other.right) - min(one.left, other.left)
-    return max(one.bottom, other.bottom) - min(one.top, other.top) >= 2 * width
+    both = one.union(other)
+    return both.bottom - both.top >= 2 * (both.right - both.left)
 
 
 def _stays_apart(track: Track, host: Track, previous_s: float, now_s: float) -> bool:

@@ -49,6 +49,32 @@ def test_a_change_that_keeps_coming_back_gains_density():
     assert after.min() > 40
 
 
+def test_what_was_learnt_without_being_asked_for_is_all_in_the_next_evidence():
+    asked, unasked = Background(stripes(), "cpu"), Background(stripes(), "cpu")
+    for patch in range(70, 170, 10):
+        planes(asked, stripes(patch), 0.4)
+        comparison = unasked.compare(stripes(patch))
+        unasked.look_up(comparison, frozen=False)
+        unasked.move_on(0.4)
+        unasked.update(comparison, np.zeros((60, 80), np.uint8), None, 0.4)
+    one, other = planes(asked, stripes(160)), planes(unasked, stripes(160))
+    np.testing.assert_equal((one.cells, one.blocks), (other.cells, other.blocks))
+    assert other.blocks[Block.BACKGROUND_SEEN].min() > 100
+    assert other.cells[Cell.BEYOND_NEIGHBOURS, 24:36, 14:26].max() < 4 * 50
+
+
+def test_a_long_quiet_needs_the_papers_graphs_less_often_until_something_changes(monkeypatch):
+    subtractor, looked_up_s, look_up = Subtractor(), [], Background.look_up
+    monkeypatch.setattr(
+        Background, "look_up", lambda *given, frozen: (looked_up_s.append(time_s), look_up(*given, frozen))
+    )
+    for time_s in frame_times(50, 10):
+        subtractor.detect(stripes(170 if time_s == 40 else None), time_s)
+    assert np.diff([each for each in looked_up_s if 15 < each < 40]) == pytest.approx(3)
+    assert 40 in looked_up_s
+    assert np.diff([each for each in looked_up_s if each > 44]) == pytest.approx(1)
+
+
 def test_cluster_positions_tell_a_new_rank_in_brightness_from_new_light():
     background = Background(stripes(), "cpu")
     darker = Picture(stripes().luma // 2)

@@ -134,3 +134,17 @@ def test_lifting_a_privacy_area_raises_no_alarm():
         if index == 60:
             pipeline.tune(PipelineSettings())
         assert not pipeline.process(frame).mask.any()
+
+
+def test_passing_over_quiet_frames_changes_nothing():
+    settings = PipelineSettings(zones={"all": {"points": [[0, 0], [1, 0], [1, 1], [0, 1]]}})
+
+    def found(**fields):
+        finder, visit = MotionFinder(settings), [detection((20 + 2 * step, 20, 20, 20)) for step in range(10)]
+        frames = [detection(**fields)] * 5 + visit + [detection(**fields)] * 50 + visit
+        for index, each in enumerate(frames):
+            motion = finder.find(each, index / 10)
+            yield motion.zones, [(blob.id, blob.since_s) for blob in motion.observation.blobs], finder.idle
+
+    assert list(found(quiet=True)) == list(found())
+    assert list(found())[-1] == ({"all": 6.5}, [(2, 6.5)], False)

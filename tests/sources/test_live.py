@@ -252,6 +252,17 @@ def test_a_camera_may_change_its_size_mid_stream():
     assert sizes == {(Size(320, 180), Size(320, 180)), (Size(1280, 960), Size(640, 480))}
 
 
+def test_pictures_of_one_area_and_two_shapes_each_come_whole():
+    with (
+        MjpegServer([card(256, 128), card(128, 256)]) as server,
+        Capture(SourceSettings(source=server.url, fps=100)) as capture,
+    ):
+        frames = take(capture, 12)
+    assert {frame.source_size for frame in frames} == {Size(256, 128), Size(128, 256)}
+    for frame in frames:
+        np.testing.assert_allclose(corners(to_bgr(frame.picture)), CARD_COLOURS, atol=5)
+
+
 def test_a_picture_past_the_size_limit_is_refused_with_the_limit():
     with MjpegServer([card(8200, 16)]) as server:
         assert "8192" in why_offline(server.url)

@@ -165,18 +165,8 @@ class Background:
         self._switched = max(switch, self._switched * (1 - weight(elapsed_s, _SWITCH_FADE_S)))
         self.references.update(frame.appearance, frame.light, free, rate(free, share(SLOW_S, hurry_hz)), elapsed_s)
         self.detail.update(frame.picture.luma, frame.light[0], rate(free, share(DETAIL_S, hurry_hz)))
+        self._update_papers(frame, calm, share(_USUAL_S), elapsed_s)
         self.clusters.follow(frame.light[0])
-
-        self._quiet_s = 0 if frame.window else self._quiet_s + elapsed_s
-        self._since_paper_update_s += elapsed_s * (_QUIET_PACE if self._quiet_s > _LONG_QUIET_S else 1)
-        if self._since_paper_update_s >= _PAPER_UPDATE_S:
-            if not frame.window:
-                self.look_up(frame, frozen=False)
-            elapsed_s, self._since_paper_update_s = self._since_paper_update_s, 0
-            clear = halved(calm) > 0.6
-            self.detail.update_noise(frame.picture.luma, share(_USUAL_S), clear.view(np.uint8))
-            self.densities.update(halved(self._usual_change[0]), ~clear, elapsed_s)
-            self.clusters.update(clear.view(np.uint8), elapsed_s)
         if self.clusters.recount_due or settled > 0.3:  # a third of the picture is new, and may need other clusters
             self.clusters.recount(halved(self.references.fast[BRIGHTNESS]))
         self._note_update(frame.picture)
@@ -193,6 +183,20 @@ class Background:
         x, y, width, height = cv2.boundingRect(even.view(np.uint8))
         rows, columns = even.shape
         return Box(x / columns, y / rows, (x + width) / columns, (y + height) / rows)
+
+    def _update_papers(self, frame: Comparison, calm: Image, noise_rate: float, elapsed_s: float) -> None:
+        """And each pixel's noise, which changes as slowly."""
+        self._quiet_s = 0 if frame.window else self._quiet_s + elapsed_s
+        self._since_paper_update_s += elapsed_s * (_QUIET_PACE if self._quiet_s > _LONG_QUIET_S else 1)
+        if self._since_paper_update_s < _PAPER_UPDATE_S:
+            return
+        if not frame.window:
+            self.look_up(frame, frozen=False)
+        elapsed_s, self._since_paper_update_s = self._since_paper_update_s, 0
+        clear = halved(calm) > 0.6
+        self.detail.update_noise(frame.picture.luma, noise_rate, clear.view(np.uint8))
+        self.densities.update(halved(self._usual_change[0]), ~clear, elapsed_s)
+        self.clusters.update(clear.view(np.uint8), elapsed_s)
 
     def _update_usual_changes(self, frame: Comparison, rate: Image, elapsed_s: float) -> None:
         latest = np.array([self._from_fast.brightness, self._from_fast.colour, frame.detail_change.cells])

@@ -99,7 +99,7 @@ class Detail:
         _texture((luma - self._reference[place]).view(np.int8), scratch.view(np.int8))
         halved(scratch, texture_change)
         _pooled(pixels.reshape(-1, pixels.shape[-1]), out.reshape(-1, out.shape[-1]))
-        return temporal
+        return np.asarray(temporal)
 
     def remember(self, luma: Image, light_step: int, now_s: float) -> None:
         # A few frames for each lag are enough, however fast the camera is.

@@ -37,5 +37,5 @@ class RecentResults:
         rate = weight(elapsed_s, _RECENT_S)
         cv2.addWeighted(means, 1 - rate, self._latest.reshape(means.shape).astype(np.float32), rate, FLOOR, means)
         above, rows = cv2.subtract(cv2.convertScaleAbs(means, self._planes), self._limits), len(means) // 2
-        self.occupied = above[:rows] | above[rows:] if cv2.hasNonZero(above) else None
+        self.occupied = cv2.max(above[:rows], above[rows:]) if cv2.hasNonZero(above) else None
         self._means = means if self.occupied is not None or cv2.hasNonZero(self._planes) else None
