@@ -10,7 +10,7 @@ from edgekde.types import Detection, Reason, Size
 # A track earns credit for the time in which it is convincing. It earns nothing at the first of these log odds, loses
 # credit below that, and earns in full from the second. So a faint visitor is confirmed too, but later.
 _DOUBTFUL, _SURE = 0.75, 4.0
-_TRAVEL_ODDS = 0.75  # added once it has come a length of its own, which leaves and flickering light seldom do
+_TRAVEL_ODDS = 1.0  # added once it has come a length of its own, which leaves and flickering light seldom do
 _CONFIRMED_ODDS = 1.0  # added in place of that once it is confirmed, so that it is not dropped at the first doubt
 _CLUTTER_ODDS, _MOST_CLUTTER_ODDS = 2.0, 1.5  # taken off for each unit of the clutter map's level, and in all
 _GUST_S = 4.5  # what stays for longer than this is no gust, and is judged as it would be anywhere
