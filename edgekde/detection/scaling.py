@@ -62,7 +62,7 @@ def halved(image: Image, out: Image | None = None) -> Image:
 def enlarge_mask(score: Image, size: Size) -> Image:
     """The mask, 0 or 255, of where `score` passes 127 at the given size. Only the occupied part is scaled."""
     mask = np.zeros((size.height, size.width), np.uint8)
-    x, y, width, height = cv2.boundingRect(cv2.threshold(score, 127, 255, cv2.THRESH_BINARY)[1])
+    x, y, width, height = cv2.boundingRect(score & 128)
     if width:
         rows, mask_rows = _span(y, height, score.shape[0], size.height)
         columns, mask_columns = _span(x, width, score.shape[1], size.width)
@@ -72,6 +72,7 @@ def enlarge_mask(score: Image, size: Size) -> Image:
     return mask
 
 
+@lru_cache(maxsize=4096)
 def _span(start: int, length: int, small: int, large: int) -> tuple[slice, slice]:
     """Matching ranges at both sizes, widened by a pixel and then to edges that the two grids share."""
     shared = math.gcd(small, large)

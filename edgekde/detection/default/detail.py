@@ -111,7 +111,8 @@ class Detail:
         self._light += light_step
         self._mean = relit(self._mean, light_step, self._full_range)
         # With the floor added, a black pixel's mean settles on that.
-        change = cv2.addWeighted(luma.astype(np.float32), 1, self._mean, -1, FLOOR)
+        change = luma.astype(np.float32)
+        cv2.addWeighted(change, 1, self._mean, -1, FLOOR, change)
         cv2.accumulateProduct(change, cv2.resize(rate, luma.shape[::-1]), self._mean)
         self._round_reference()
 

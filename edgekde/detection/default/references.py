@@ -32,9 +32,8 @@ class References:
     def meter(self, frame: Image) -> Light:
         """How much brighter, bluer and redder the frame's background is than the references: the median of each."""
         readings = frame.take(self._metered) - self._expected
-        middle = readings.shape[1] // 2
-        readings.partition(middle)
-        brighter, bluer, redder = readings[:, middle].tolist()
+        readings.sort()
+        brighter, bluer, redder = readings[:, readings.shape[1] // 2].tolist()
         return brighter, bluer, redder
 
     def update(self, frame: Image, light: Light, free: Image, slow_rate: Image, elapsed_s: float) -> None:
@@ -76,5 +75,6 @@ def without_light(frame: Image, light: Light) -> Image:
     frame = frame.copy()
     for plane, offset in zip(LIT_PLANES, light, strict=True):
         if offset:
-            cv2.add(frame[plane], np.array([-offset], float), frame[plane])
+            values = frame[plane]
+            cv2.addWeighted(values, 1, values, 0, -offset, values)
     return frame

@@ -78,12 +78,14 @@ class SceneModel:
 
     def examine(self, picture: Picture, bias: float, elapsed_s: float) -> Result:
         """The picture is kept, and may be changed."""
-        background, last = self.background, self._last
+        background = self.background
         intact_rows, thorough = self._concealer.conceal(picture), self._update_due(elapsed_s)
         background.move_on(elapsed_s)
         unexamined = None if thorough else background.gate.changed_since_examined(picture.luma)
         if unexamined is not None and self._repeats_last(picture, unexamined):
-            return last.repeated(picture, intact_rows)
+            return self._last.repeated(picture, intact_rows)
+        # The last frame's images are let go first, so that this one's get memory that is still in the cache.
+        self._last = Result(picture, intact_rows, None)
         comparison = background.compare(picture, unexamined)
         if comparison.window and (thorough or background.age_s >= self._looked_up_s + _BLOCKS_S):
             background.look_up(comparison, frozen=False)
@@ -157,7 +159,8 @@ class SceneModel:
         result.score = np.zeros(self.nothing.shape, np.uint8)
         odds = pixel_odds(odds, context, cv2.LUT(evidence.change, GUIDE), enlarge)
         cv2.addWeighted(odds, SCORE_PER_LOG_ODDS, odds, 0, 128, result.score[window.pixels], cv2.CV_8U)
-        result.score[intact_rows // 2 :] = 0
+        if intact_rows < len(comparison.picture.luma):
+            result.score[intact_rows // 2 :] = 0
         return result
 
     def _probabilities(self, result: Result) -> tuple[Image, Image] | tuple[None, None]:

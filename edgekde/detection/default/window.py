@@ -1,6 +1,7 @@
 """The part of a picture that gets a closer look."""
 
 import math
+from functools import lru_cache
 from types import EllipsisType
 
 import cv2
@@ -25,6 +26,9 @@ class Window:
         self.detail = ..., slice(4 * top, 4 * bottom), slice(4 * left, 4 * right)
 
 
+_window = lru_cache(maxsize=1024)(Window)  # a scene keeps coming back to the same few
+
+
 def around(cells: Image, blocks: Image | None) -> Window | None:
     """The window around all that is marked. Its edges lie on the fusion graph's grid, and so do not alter a result.
 
@@ -38,7 +42,7 @@ def around(cells: Image, blocks: Image | None) -> Window | None:
     if not width:
         return None
     rows, columns = cells.shape
-    return Window(
+    return _window(
         max(0, x - _MARGIN) // _GRID * _GRID,
         max(0, y - _MARGIN) // _GRID * _GRID,
         min(columns, math.ceil((x + width + _MARGIN) / _GRID) * _GRID),
