@@ -55,8 +55,7 @@ def _halved_in_bands(image: Image) -> Image:
 
 
 def halved(image: Image, out: Image | None = None) -> Image:
-    """Each pixel is the mean of four. The sides must be even."""
-    return cv2.resize(image, None, out, 0.5, 0.5)
+    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), out, 0, 0, cv2.INTER_AREA)
 
 
 def enlarge_mask(score: Image, size: Size) -> Image:

@@ -63,16 +63,18 @@ def test_what_was_learnt_without_being_asked_for_is_all_in_the_next_evidence():
     assert other.cells[Cell.BEYOND_NEIGHBOURS, 24:36, 14:26].max() < 4 * 50
 
 
-def test_a_long_quiet_needs_the_papers_graphs_less_often_until_something_changes(monkeypatch):
+def test_a_quiet_scene_needs_the_papers_graphs_only_when_they_learn(monkeypatch):
     subtractor, looked_up_s, look_up = Subtractor(), [], Background.look_up
-    monkeypatch.setattr(
-        Background, "look_up", lambda *given, frozen: (looked_up_s.append(time_s), look_up(*given, frozen))
-    )
-    for time_s in frame_times(50, 10):
-        subtractor.detect(stripes(170 if time_s == 40 else None), time_s)
-    assert np.diff([each for each in looked_up_s if 15 < each < 40]) == pytest.approx(3)
-    assert 40 in looked_up_s
-    assert np.diff([each for each in looked_up_s if each > 44]) == pytest.approx(1)
+
+    def noted(*arguments, frozen):
+        looked_up_s.append(time_s)
+        look_up(*arguments, frozen)
+
+    monkeypatch.setattr(Background, "look_up", noted)
+    for time_s in frame_times(3.9, 10):
+        subtractor.detect(stripes(170 if time_s == 3.4 else None), time_s)
+    assert np.diff(looked_up_s[1:4]) == pytest.approx(0.8)  # at every second update
+    assert looked_up_s[4] == 3.4
 
 
 def test_cluster_positions_tell_a_new_rank_in_brightness_from_new_light():

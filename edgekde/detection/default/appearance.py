@@ -35,8 +35,7 @@ def picture_from_image(image: Image, detail: Size) -> Picture:
     if image.shape[1] > 2.5 * detail.width:
         image = shrink(image, detail)
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    # A camera's colour is smooth already, so one pixel can stand for its cell.
-    cells = cv2.resize(image, (detail.width // 4, detail.height // 4), None, 0, 0, cv2.INTER_NEAREST_EXACT)
+    cells = cv2.resize(image, (detail.width // 4, detail.height // 4))
     colours = cv2.cvtColor(cells, cv2.COLOR_BGR2YCrCb)
     red, blue = cv2.extractChannel(colours, 1), cv2.extractChannel(colours, 2)
     return Picture(grey if grey.shape[::-1] == detail else shrink(grey, detail), (blue, red))

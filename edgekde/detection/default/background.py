@@ -27,8 +27,6 @@ _SWITCH_STEP = 12  # a step of log brightness, 14%, that only a lamp or the came
 _SWITCH_FADE_S = 1.5
 _RELIT = 7  # a smaller step of log brightness, under 8%, is not worth telling users about
 _PAPER_UPDATE_S = 0.75  # the papers' models remember 20 s, so they need not learn at every update
-# After so long with no change at all, more of the same teaches them little, and the time counts for only a third.
-_LONG_QUIET_S, _QUIET_PACE = 10.0, 1 / 3
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -82,7 +80,7 @@ class Background:
         self._usual_change = np.full((3, *cells), 3, np.float32)
         self._temporal_change = np.full((3, *blocks), 3, np.float32)
         self._seen = np.zeros(blocks, np.float32)
-        self._switched = self._usual_changed_share = self._since_paper_update_s = self._quiet_s = 0.0
+        self._switched = self._usual_changed_share = self._since_paper_update_s = 0.0
         self._note_update(first)
 
     def move_on(self, elapsed_s: float) -> None:
@@ -186,8 +184,7 @@ class Background:
 
     def _update_papers(self, frame: Comparison, calm: Image, noise_rate: float, elapsed_s: float) -> None:
         """And each pixel's noise, which changes as slowly."""
-        self._quiet_s = 0 if frame.window else self._quiet_s + elapsed_s
-        self._since_paper_update_s += elapsed_s * (_QUIET_PACE if self._quiet_s > _LONG_QUIET_S else 1)
+        self._since_paper_update_s += elapsed_s
         if self._since_paper_update_s < _PAPER_UPDATE_S:
             return
         if not frame.window:
