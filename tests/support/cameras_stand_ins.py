@@ -143,8 +143,9 @@ def gst_launch(picture, sensor, arguments):
 
 def main(kind, folder, sensor, row_alignment, *arguments):
     folder = Path(folder)
-    (folder / "pid.new").write_text(str(os.getpid()))
-    (folder / "pid.new").replace(folder / "pid")
+    draft = folder / f"pid.{os.getpid()}"  # several may start at once
+    draft.write_text(str(os.getpid()))
+    draft.replace(folder / "pid")
     (folder / "arguments").write_text(json.dumps(arguments))
     state = (folder / "state").read_text()
     if state == "unplugged":
