@@ -1,7 +1,6 @@
 """The default subtractor, as users and the pipeline call it."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import Any
 
 from edgekde.detection.base import BaseSubtractor
@@ -77,9 +76,7 @@ class Subtractor(BaseSubtractor):
         self._model = None
 
     def _score(self, image: Image, size: Size, elapsed_s: float | None) -> Image:
-        model, result = self._examine(
-            picture_from_image(image, _detail_size(size, self.settings.working_pixels)), elapsed_s, ()
-        )
+        model, result = self._examine(picture_from_image(image, _detail_size(size, self.settings)), elapsed_s, ())
         return model.nothing if result.score is None else result.score
 
     def _examine(self, picture: Picture, elapsed_s: float | None, visitors: Sequence[Box]) -> tuple[SceneModel, Result]:
@@ -104,11 +101,10 @@ def working_picture(picture: Picture, settings: DetectionSettings) -> Picture:
     """A picture of the detail size, in which `Subtractor.detect` finds just what it would in the original."""
     if isinstance(picture, _WorkingPicture):
         return picture
-    small = shrink_picture(picture, _detail_size(check_size(*picture.size), settings.working_pixels))
+    small = shrink_picture(picture, _detail_size(check_size(*picture.size), settings))
     return _WorkingPicture(small.luma, small.chroma, small.full_range)
 
 
-@lru_cache(maxsize=64)
-def _detail_size(size: Size, working_pixels: int) -> Size:
-    width, height = working_size(size, working_pixels, _SIDE_MULTIPLE)
+def _detail_size(size: Size, settings: DetectionSettings) -> Size:
+    width, height = working_size(size, settings.working_pixels, _SIDE_MULTIPLE)
     return Size(2 * width, 2 * height)
