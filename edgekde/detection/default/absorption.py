@@ -31,6 +31,10 @@ class Absorption:
     def __init__(self, blocks: tuple[int, ...], still_s: float) -> None:
         self.cells: Image | None = None
         self._still_s = still_s
+        self._fastest = max(1, still_s / _SOONEST_S)
+        # A background that has hardly been seen may itself be an object from the first frame, whose ghost this is.
+        trust = (np.arange(256, dtype=np.float32) / _TRUSTED) ** 3
+        self._pace_by_time_seen = 1 / np.minimum(trust + 1 / self._fastest, 1)
         self._held_s = np.zeros(blocks, np.float32)
         self._came_with_light = np.zeros(blocks, bool)
 
@@ -62,10 +66,9 @@ class Absorption:
 
     def _pace(self, covered: Image, sure: Image, evidence: Image) -> Image:
         """How many times faster than real time each block's clock runs."""
-        change, fastest = evidence[Block.RECENT_TEMPORAL_CHANGE], max(1, self._still_s / _SOONEST_S)
-        changing = change > 2 * evidence[Block.USUAL_TEMPORAL_CHANGE].astype(np.int16) + 8
-        # A background that has hardly been seen may itself be an object from the first frame, whose ghost this is.
-        pace = 1 / np.minimum((evidence[Block.BACKGROUND_SEEN] / np.float32(_TRUSTED)) ** 3 + 1 / fastest, 1)
+        change = evidence[Block.RECENT_TEMPORAL_CHANGE]
+        changing = change > cv2.convertScaleAbs(evidence[Block.USUAL_TEMPORAL_CHANGE], None, 2, 8)
+        pace = cv2.LUT(evidence[Block.BACKGROUND_SEEN], self._pace_by_time_seen)
         pace[changing] = 1
         pace = np.maximum(pace, ((change > _FLUTTER) & (self._held_s > _FLUTTER_S)) * np.float32(3))
 
@@ -79,7 +82,7 @@ class Absorption:
         # move, since the camera's noise changes with the light.
         solid, moving = share(sure) > _SOME, share(covered * changing) > _FEW
         kept = (solid | moving) & (share(covered * self._came_with_light) < _SOME)
-        return np.where(kept[patches], pace, np.float32(fastest))
+        return np.where(kept[patches], pace, np.float32(self._fastest))
 
 
 def _blocks_above(score: Image, limit: float) -> Image:

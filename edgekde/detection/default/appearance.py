@@ -35,9 +35,9 @@ def picture_from_image(image: Image, detail: Size) -> Picture:
     if image.shape[1] > 2.5 * detail.width:
         image = shrink(image, detail)
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    cells = cv2.resize(image, (detail.width // 4, detail.height // 4))
-    colours = cv2.cvtColor(cells, cv2.COLOR_BGR2YCrCb)
-    red, blue = cv2.extractChannel(colours, 1), cv2.extractChannel(colours, 2)
+    # Cameras blur colour already. To interpolate it would take three times the instructions on ARM, and gain nothing.
+    cells = cv2.resize(image, (detail.width // 4, detail.height // 4), interpolation=cv2.INTER_NEAREST_EXACT)
+    _, red, blue = cv2.split(cv2.cvtColor(cells, cv2.COLOR_BGR2YCrCb))
     return Picture(grey if grey.shape[::-1] == detail else shrink(grey, detail), (blue, red))
 
 

@@ -36,9 +36,7 @@ class Concealer:
 
     def _intact_working_rows(self, luma: Image, previous: Image) -> int:
         rows, columns = len(luma), luma.shape[1]
-        last, above, flat = luma[-_LEAST_ROWS:], luma[-_LEAST_ROWS - 1 : -1], _FLAT * _LEAST_ROWS * columns
-        # Counting the pixels that differ is quicker than summing by how much, and nearly always tells.
-        if np.count_nonzero(last != above) > flat or cv2.norm(last, above, cv2.NORM_L1) > flat:
+        if cv2.norm(luma[-_LEAST_ROWS:], luma[-_LEAST_ROWS - 1 : -1], cv2.NORM_L1) > _FLAT * _LEAST_ROWS * columns:
             return rows
         lively = (_roughness(luma) > _FLAT).nonzero()[0]
         first = int(lively[-1]) + 1 if len(lively) else 0

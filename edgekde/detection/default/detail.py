@@ -84,7 +84,9 @@ class Detail:
     def evidence(self, luma: Image, change: Change, window: Window, out: Image) -> Image:
         """Fills the window's last five planes of detail. Returns its temporal change for each working pixel."""
         place, shape = window.detail, self._shape
-        luma = luma[place]
+        _, rows, columns = place
+        # Subtraction that wraps round gives the signed change in one step, and NumPy is quickest on whole rows.
+        luma, signed_change = luma[place], (luma[rows] - self._reference[rows]).view(np.int8)[:, columns]
         # Each plane is halved as soon as it is made, so that all of this stays in the processor's cache.
         pixels = np.empty((_PLANES, len(luma) // 2, luma.shape[1] // 2), np.uint8)
         beyond_noise, beyond_neighbours, temporal, texture, texture_change = pixels
@@ -95,8 +97,7 @@ class Detail:
         halved(cv2.absdiff(luma, self._earlier(place), scratch), temporal)
         scratch[:: len(luma) - 1] = scratch[:, :: luma.shape[1] - 1] = 0
         halved(_texture(luma, scratch), texture)
-        # Subtraction that wraps round gives the signed change in one quick step.
-        _texture((luma - self._reference[place]).view(np.int8), scratch.view(np.int8))
+        _texture(signed_change, scratch.view(np.int8))
         halved(scratch, texture_change)
         _pooled(pixels.reshape(-1, pixels.shape[-1]), out.reshape(-1, out.shape[-1]))
         return np.asarray(temporal)
