@@ -1,7 +1,9 @@
 """Examples for fitting: the evidence that the shipped detector gathers on filmed scenes, beside the truth."""
 
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -19,7 +21,7 @@ from edgekde.detection.settings import DetectionSettings
 from edgekde.sources import Recording
 from edgekde.sources.settings import SourceSettings
 from edgekde.types import Picture
-from tools.fusion.filming import TRUTH_SIZE
+from tools.fusion.filming import TRUTH_SIZE, film
 
 RANDOM_FRAMES, WORST_FRAMES = 6, 3  # kept of each scene
 FOCI = 6  # places in each example, round which a part of it may be cut out
@@ -39,17 +41,26 @@ _SETTINGS = DetectionSettings()
 _NEAR = np.ones((17, 17), np.uint8)
 
 
-def collect(clips: Iterable[Path], model: bytes | None, path: Path, seed: int, prelude_share: float) -> None:
+def collect(scenes: Sequence[int], model: bytes | None, path: Path, seed: int, prelude_share: float) -> None:
     """What the detector learns depends on what it found before, so each round has the last round's graph decide.
 
-    In `prelude_share` of the clips, it has already watched the same scene for a while.
+    `scenes` are the seeds of clips, which are kept beside `path`. In `prelude_share` of them, the detector has already
+    watched the same scene for a while. The result does not depend on how many cores share the work.
     """
-    fusion = model and Fusion(Graph(model))
+    work = functools.partial(_examples, path.parent / "clips", model, seed, prelude_share)
     partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        for number, clip in enumerate(clips):
-            _Run(clip, fusion, np.random.default_rng([seed, number])).examples(prelude_share).tofile(file)
+    with ProcessPoolExecutor(initializer=cv2.setNumThreads, initargs=(1,)) as pool, partial.open("wb") as file:
+        for examples in pool.map(work, range(len(scenes)), scenes):
+            examples.tofile(file)
     partial.rename(path)
+
+
+def _examples(clips: Path, model: bytes | None, seed: int, prelude_share: float, number: int, scene: int) -> np.ndarray:
+    clips.mkdir(exist_ok=True)
+    if not (clips / f"{scene}.npz").exists():
+        film(scene, clips)
+    run = _Run(clips / f"{scene}.mkv", model and Fusion(Graph(model)), np.random.default_rng([seed, number]))
+    return run.examples(prelude_share)
 
 
 def load(path: Path) -> np.ndarray:

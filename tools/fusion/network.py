@@ -1,11 +1,13 @@
-"""The fusion network, as PyTorch fits it. tools/graphs/fusion.py builds the same layers for ONNX Runtime."""
+"""The network, as PyTorch fits it. tools/graphs/fusion.py builds the same layers for ONNX Runtime."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from tools.graphs.fusion import LAYERS, Layer, forward
+from tools.graphs.fusion import Layer, forward
 
 INPUTS = ("cells", "blocks")
 
@@ -29,13 +31,13 @@ class _Convolution(nn.Module):
 class Network(nn.Module):
     """Takes evidence as it is stored, with the planes last. `sample` gives each plane's mean and deviation."""
 
-    def __init__(self, sample: np.ndarray) -> None:
+    def __init__(self, sample: np.ndarray, layers: Mapping[str, Layer]) -> None:
         super().__init__()
         for name in INPUTS:
             planes = np.array(sample[name][:: len(sample) // 200 + 1])
             values = self.root(torch.from_numpy(planes.reshape(-1, planes.shape[-1])))
             self.register_buffer(f"{name}_spread", torch.stack([values.mean(0), values.std(0) + 0.3]))
-        self.layers = nn.ModuleDict({name: _Convolution(layer) for name, layer in LAYERS.items()})
+        self.layers = nn.ModuleDict({name: _Convolution(layer) for name, layer in layers.items()})
         # Starts as "rarely foreground", with the cells' own scores counting.
         self.layers["context"].bias.data = torch.tensor([-3, 1, 0.3, 0.5, -2])
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch.nn import functional
+from torch.utils.data import DataLoader, Dataset
 
 from edgekde.detection.default.evidence_planes import Block
 from edgekde.detection.default.fusion import GUIDE, cell_odds, pixel_odds, visitor_odds
@@ -23,25 +24,56 @@ class Batch(NamedTuple):
 
 # Small cuts give four times as many objects for the same work, and are what the graph sees of a small change.
 BATCHES = (Batch(24, 32, 32), Batch(24, 32, 32), Batch(7, 60, 80))
+_HELPERS = 6
 _GRIDS = {"cells": 1, "blocks": 0.5, "change": 2, "truth": 2, "visitor": 0.5}  # entries for each cell
 
 
-def train(network: Network, sets: list[np.ndarray], steps: int, rate: float, seed: int) -> None:
-    random = np.random.default_rng(seed)
+class Course(NamedTuple):
+    """`visitor_weight` is how much the odds of a visitor count, beside the outline. `scale` multiplies each batch."""
+
+    steps: int
+    rate: float
+    visitor_weight: float = 0.3
+    scale: int = 1
+
+
+class _Batches(Dataset):
+    """One for each step."""
+
+    def __init__(self, sets: list[np.ndarray], course: Course, seed: int) -> None:
+        self._sets, self._course, self._seed = sets, course, seed
+
+    def __len__(self) -> int:
+        return self._course.steps
+
+    def __getitem__(self, step: int) -> list[torch.Tensor]:
+        batch = BATCHES[step % len(BATCHES)]
+        batch = batch._replace(examples=batch.examples * self._course.scale)
+        return draw_batch(np.random.default_rng([self._seed, step]), self._sets, batch)
+
+
+def train(network: Network, sets: list[np.ndarray], course: Course, seed: int) -> None:
+    """On a CUDA GPU if there is one."""
+    on_gpu, (steps, rate, visitor_weight, _) = torch.cuda.is_available(), course
+    device = torch.device("cuda" if on_gpu else "cpu")
+    network.to(device)
     optimiser = torch.optim.AdamW(network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.08, cycle_momentum=False)
+    # One process cannot cut batches as fast as a GPU takes them. Forked ones share the examples without a copy.
+    helpers = {"num_workers": _HELPERS, "multiprocessing_context": "fork", "pin_memory": True} if on_gpu else {}
     total = 0.0
-    for step in range(1, steps + 1):
-        loss = batch_loss(network, *draw_batch(random, sets, BATCHES[step % len(BATCHES)]))
+    for step, batch in enumerate(DataLoader(_Batches(sets, course, seed), batch_size=None, **helpers), 1):
+        loss = batch_loss(network, visitor_weight, *(part.to(device, non_blocking=True) for part in batch))
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1, foreach=True)
         optimiser.step()
         schedule.step()
-        total += loss.item()
+        total += loss.detach()
         if step % 600 == 0:
             print(f"step {step} of {steps}: loss {total / 600:.4f}", flush=True)
             total = 0.0
+    network.cpu()
 
 
 def draw_batch(random: np.random.Generator, sets: list[np.ndarray], batch: Batch) -> list[torch.Tensor]:
@@ -60,7 +92,7 @@ def draw_batch(random: np.random.Generator, sets: list[np.ndarray], batch: Batch
     return [torch.from_numpy(array) for array in (cells, blocks, GUIDE[change], truth, visitor)]
 
 
-def batch_loss(network: Network, *batch: torch.Tensor) -> torch.Tensor:
+def batch_loss(network: Network, visitor_weight: float, *batch: torch.Tensor) -> torch.Tensor:
     cells, blocks, guide, truth, visitor = batch
     context, detail = (output.transpose(0, 1).contiguous() for output in network(cells, blocks))
     odds = cell_odds(context, detail, _enlarge)
@@ -70,7 +102,7 @@ def batch_loss(network: Network, *batch: torch.Tensor) -> torch.Tensor:
     overlap = (2 * (found * wanted).sum((1, 2)) + 8) / (found.sum((1, 2)) + wanted.sum((1, 2)) + 8)
     coarse = _cross_entropy(odds, functional.avg_pool2d(wanted, 2))
     outline = 2 * _cross_entropy(fine, wanted) + coarse + 0.5 * (1 - overlap.mean())
-    return outline + 0.3 * _visitor_loss(visitor_odds(context), visitor)
+    return outline + visitor_weight * _visitor_loss(visitor_odds(context), visitor)
 
 
 def _visitor_loss(odds: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -83,12 +115,13 @@ def _visitor_loss(odds: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
 def _enlarge(maps: torch.Tensor, factor: int) -> torch.Tensor:
     """Linear interpolation, as two matrix products: PyTorch finds their gradients several times faster."""
-    return _interpolation(maps.shape[1], factor).T @ (maps @ _interpolation(maps.shape[2], factor))
+    down, across = (_interpolation(length, factor, maps.device) for length in maps.shape[1:])
+    return down.T @ (maps @ across)
 
 
 @functools.cache
-def _interpolation(length: int, factor: int) -> torch.Tensor:
-    return functional.interpolate(torch.eye(length)[None], scale_factor=factor, mode="linear")[0]
+def _interpolation(length: int, factor: int, device: torch.device) -> torch.Tensor:
+    return functional.interpolate(torch.eye(length, device=device)[None], scale_factor=factor, mode="linear")[0]
 
 
 def _cross_entropy(odds: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:

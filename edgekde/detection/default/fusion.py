@@ -10,7 +10,7 @@ import numpy as np
 from edgekde.detection.default.background import Evidence
 from edgekde.detection.default.evidence_planes import Block, Cell
 from edgekde.detection.runtime import Graph
-from edgekde.types import Image, InputError
+from edgekde.types import SCORE_PER_LOG_ODDS, Image, InputError
 
 # The graph's metadata must list just these planes.
 PLANES = {
@@ -47,13 +47,21 @@ def enlarge(values: Image, factor: int) -> Image:
     return cv2.resize(values, None, None, factor, factor)
 
 
-class Fusion:
-    """`bias` is the graph's calibration: what to add to its log odds at the default sensitivity."""
+def as_score(odds: Image, out: Image | None = None) -> Image:
+    """Log odds as bytes, with 128 for even odds."""
+    return cv2.addWeighted(odds, SCORE_PER_LOG_ODDS, odds, 0, 128, out, cv2.CV_8U)
 
+
+def calibration(graph: Graph, name: str) -> float:
+    """What to add to a graph's log odds at the default sensitivity. Refuses one that takes other evidence."""
+    if any(graph.metadata.get(key) != names for key, names in PLANES.items()):
+        raise InputError(f"{name}.onnx was made for another version of edgekde; install edgekde again")
+    return float(graph.metadata["bias"])
+
+
+class Fusion:
     def __init__(self, graph: Graph) -> None:
-        if any(graph.metadata.get(key) != names for key, names in PLANES.items()):
-            raise InputError("fusion.onnx was made for another version of edgekde; install edgekde again")
-        self.bias = float(graph.metadata["bias"])
+        self.bias = calibration(graph, "fusion")
         self._graph = graph
 
     def __call__(self, evidence: Evidence) -> tuple[Image, Image]:

@@ -10,10 +10,10 @@ import numpy as np
 from edgekde.detection.default.absorption import Absorption
 from edgekde.detection.default.background import Background, Comparison, Evidence
 from edgekde.detection.default.concealment import Concealer
-from edgekde.detection.default.fusion import GUIDE, cell_odds, enlarge, pixel_odds, visitor_odds
+from edgekde.detection.default.fusion import GUIDE, as_score, cell_odds, enlarge, pixel_odds, visitor_odds
 from edgekde.detection.default.priming import primed_background
 from edgekde.detection.settings import Provider
-from edgekde.types import SCORE_PER_LOG_ODDS, Box, Image, Picture, Size
+from edgekde.types import Box, Image, Picture, Size
 
 Weigh = Callable[[Evidence], tuple[Image, Image]]  # as `Fusion` does
 
@@ -51,7 +51,7 @@ class Result:
 class SceneModel:
     """For each frame call `examine`, and then `learn`.
 
-    `light` is where the last update found a change of light.
+    With `locates_light`, `light` is where the last update found a change of light.
     """
 
     def __init__(self, first: Picture, weigh: Weigh, still_s: float, provider: Provider = "cpu") -> None:
@@ -60,6 +60,7 @@ class SceneModel:
         self.nothing = np.zeros(self.size[::-1], np.uint8)
         self.nothing.flags.writeable = False
         self.light: Box | None = None
+        self.locates_light = False
         self._weigh = weigh
         self._still_s = still_s
         self._concealer = Concealer(first)
@@ -122,7 +123,7 @@ class SceneModel:
         background.recent.follow(foreground, visitor, self._since_follow_s)
         self._since_follow_s = 0.0
         if update_due and comparison:
-            self.light = background.relit_box(comparison)
+            self.light = background.relit_box(comparison) if self.locates_light else None
             self._update(result, comparison, foreground, visitors)
             self._since_update_s, self._examined_since_update = 0.0, 0
 
@@ -158,7 +159,7 @@ class SceneModel:
         result.odds, result.visitor_odds = odds, visitor
         result.score = np.zeros(self.nothing.shape, np.uint8)
         odds = pixel_odds(odds, context, cv2.LUT(evidence.change, GUIDE), enlarge)
-        cv2.addWeighted(odds, SCORE_PER_LOG_ODDS, odds, 0, 128, result.score[window.pixels], cv2.CV_8U)
+        as_score(odds, result.score[window.pixels])
         if intact_rows < len(comparison.picture.luma):
             result.score[intact_rows // 2 :] = 0
         return result

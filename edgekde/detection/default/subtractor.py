@@ -9,6 +9,7 @@ from edgekde.detection.default.description import describe
 from edgekde.detection.default.fusion import Fusion
 from edgekde.detection.default.priming import LOOK_AHEAD_S, SAMPLE_STEP_S
 from edgekde.detection.default.scene_model import Result, SceneModel
+from edgekde.detection.default.verifier import Verifier
 from edgekde.detection.runtime import load_graph
 from edgekde.detection.scaling import working_size
 from edgekde.detection.settings import DetectionSettings
@@ -29,6 +30,7 @@ class Subtractor(BaseSubtractor):
         for name in ("kde", "cluster_smooth", "cluster_score"):
             load_graph(name, self.settings.provider)
         self._fusion = Fusion(load_graph("fusion", self.settings.provider))
+        self._verifier = Verifier(load_graph("verifier", self.settings.provider))
         self._model: SceneModel | None = None
 
     @property
@@ -68,29 +70,38 @@ class Subtractor(BaseSubtractor):
         `visitors` are where objects are known to be. They are kept out of the background, however faint they are.
         """
         picture = working_picture(picture, self.settings)
-        model, result = self._examine(picture, self._advance(picture.size, timestamp_s, True), visitors)
+        elapsed_s = self._advance(picture.size, timestamp_s, True)
+        model = self._model_for(picture)
+        model.locates_light = True
+        result = self._examine(model, picture, elapsed_s, visitors)
         warming_up = model.background.age_s < _WARM_UP_S
-        return describe(result, model, warming_up)
+        return describe(result, model, warming_up, self._verifier, self._shift())
 
     def _start(self) -> None:
         self._model = None
 
     def _score(self, image: Image, size: Size, elapsed_s: float | None) -> Image:
-        model, result = self._examine(picture_from_image(image, _detail_size(size, self.settings)), elapsed_s, ())
+        picture = picture_from_image(image, _detail_size(size, self.settings))
+        model = self._model_for(picture)
+        result = self._examine(model, picture, elapsed_s, ())
         return model.nothing if result.score is None else result.score
 
-    def _examine(self, picture: Picture, elapsed_s: float | None, visitors: Sequence[Box]) -> tuple[SceneModel, Result]:
-        model = self._model = self._model or SceneModel(
-            picture, self._fusion, self.settings.still_s, self.settings.provider
-        )
+    def _model_for(self, picture: Picture) -> SceneModel:
+        self._model = self._model or SceneModel(picture, self._fusion, self.settings.still_s, self.settings.provider)
+        return self._model
+
+    def _examine(self, model: SceneModel, picture: Picture, elapsed_s: float | None, visitors: Sequence[Box]) -> Result:
         if elapsed_s is None:
-            return model, model.examine_frozen(picture, self._bias())
+            return model.examine_frozen(picture, self._bias())
         result = model.examine(picture, self._bias(), elapsed_s)
         model.learn(result, elapsed_s, visitors)
-        return model, result
+        return result
 
     def _bias(self) -> float:
-        return self._fusion.bias + (self.settings.sensitivity - 0.5) * _LOG_ODDS_RANGE
+        return self._fusion.bias + self._shift()
+
+    def _shift(self) -> float:
+        return (self.settings.sensitivity - 0.5) * _LOG_ODDS_RANGE
 
 
 class _WorkingPicture(Picture):
