@@ -60,7 +60,7 @@ class Moment:
         return f"<Moment at {self.timestamp_s:.3f} s: {len(self.objects)} objects, view {self.view}>"
 
 
-def watch(source: str | int | os.PathLike[str], **settings: Any) -> Generator[Moment, None, None]:
+def watch(source: str | int | os.PathLike[str], **settings: Any) -> Generator[Moment]:
     """Yield what came of each frame of a camera, video file or image folder. A recording goes as fast as it can.
 
     `settings` are a camera's keys in the config file, such as `sensitivity`, `zones` or `rotate`. A bad setting, or a
@@ -78,7 +78,7 @@ def scan(path: str | os.PathLike[str], **settings: Any) -> Iterator[Event]:
     return _finished_events(*_read_settings(path, settings))
 
 
-def _moments(settings: CameraSettings, rate: float | None) -> Generator[Moment, None, None]:
+def _moments(settings: CameraSettings, rate: float | None) -> Generator[Moment]:
     reports = Camera("camera", settings).run() if settings.is_live else _played(settings, rate, shrink=False)
     with closing(reports):
         for report in reports:
@@ -92,7 +92,7 @@ def _finished_events(settings: CameraSettings, rate: float | None) -> Iterator[E
             yield event
 
 
-def _played(settings: CameraSettings, rate: float | None, shrink: bool) -> Generator[Report, None, None]:
+def _played(settings: CameraSettings, rate: float | None, shrink: bool) -> Generator[Report]:
     with Recording(settings, fps=rate) as frames:
         camera = Camera("recording", settings)
         if shrink:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 
 class Waker:
-    """It stands in for `threading.Event`, whose waits Python 3.10 times by the wall clock, which a board steps.
+    """Unlike `threading.Event`, it takes no lock, so a signal handler cannot deadlock on it.
 
     It can also be given to `select`, and is readable from `wake` until the next `sleep`.
     """

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Sourced by the scripts beside it, from the top of the checkout.
+source tools/python.sh
 
 # install_packages NAMES...: installs those of Debian's packages that are missing.
 install_packages() {
@@ -17,39 +18,14 @@ install_packages() {
     fi
 }
 
-# Debian keeps pip's wheel in a package that only root can install, but that anyone can download and unpack.
-add_debians_pip() (
-    python=$PWD/.venv/bin/python
-    scratch=$(mktemp -d)
-    trap 'rm -rf "$scratch"' EXIT
-    cd "$scratch"
-    mkdir -p lists/partial
-    apt=(apt-get -qq -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch")
-    if ! { "${apt[@]}" update && "${apt[@]}" download python3-pip-whl; } >apt.log 2>&1; then
-        cat apt.log >&2
-        echo "This Python has no pip, and none could be fetched. Check the network, or install python3-venv." >&2
-        exit 1
-    fi
-    dpkg-deb --extract python3-pip-whl*.deb .
-    wheel=$(echo usr/share/python-wheels/pip-*.whl)
-    "$python" "$wheel/pip" install --quiet --no-index "$wheel"
-)
-
 # make_venv EXTRA: installs the checkout, with that extra, into .venv. Needs no root.
 make_venv() {
-    local python=${PYTHON:-python3} stamp=.venv/edgekde-$1.stamp
-    if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
-        echo "edgekde needs Python 3.10 or later: install python3, or name one in PYTHON" >&2
-        return 1
-    fi
-    if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
+    local python stamp=.venv/edgekde-$1.stamp
+    if ! { is_right_python .venv/bin/python && .venv/bin/python -m pip --version >/dev/null 2>&1; }; then
+        choose_python "$checkout/.venv-python" "python$python_version" python3
         echo "Making .venv"
-        if "$python" -c 'import ensurepip' 2>/dev/null; then
-            "$python" -m venv --clear .venv
-        else
-            "$python" -m venv --clear --without-pip .venv
-            add_debians_pip
-        fi
+        rm -rf .venv
+        venv_with_pip "$python" .venv
     fi
     if ! cmp -s pyproject.toml "$stamp"; then
         echo "Installing edgekde[$1] into .venv"

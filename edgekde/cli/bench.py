@@ -96,7 +96,7 @@ def _measure(camera: CameraConfig, frames: int, live_s: float, as_json: bool) ->
     with Recording(camera) as recording:
         mog2_ms = time_mog2(islice(recording, frames), (timing.size, timing.working_size))
     share = live_share(camera, live_s) if live_s else None
-    cameras = int(_USABLE * len(os.sched_getaffinity(0)) / share) if share else None
+    cameras = int(_USABLE * (os.process_cpu_count() or 1) / share) if share else None
     if as_json:
         figures = {**vars(timing), "fps": 1000 / timing.total_ms, "peak_memory_mb": memory_mb}
         figures |= {"live_core_share": share, "live_cameras": cameras}

@@ -7,7 +7,6 @@ import textwrap
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -38,7 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     config = config_from(args, complete=False)
     sections: dict[str, Callable[[], list[_Verdict]]] = {
-        "Detector": lambda: [_detector()],
         "Cameras on this board": _attached_cameras,
         "Sources": lambda: _sources(config),
         "Broker": lambda: [_broker(config)],
@@ -54,14 +52,6 @@ def run(args: argparse.Namespace) -> int:
             faults += mark == "FIX"
     print({0: "Nothing to fix.", 1: "1 thing to fix."}.get(faults, f"{faults} things to fix."))
     return 1 if faults else 0
-
-
-def _detector() -> _Verdict:
-    try:
-        import_module("edgekde.detection.runtime")
-    except InputError as error:
-        return _Verdict("FIX", str(error))
-    return _Verdict("ok", "ONNX Runtime loads")
 
 
 def _attached_cameras() -> list[_Verdict]:

@@ -27,7 +27,7 @@ def embedded_broker(port: int) -> Iterator[int]:
     try:
         with socket.create_server((HOST, port)) as probe:
             port = probe.getsockname()[1]
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise InputError(f"port {port} cannot be used; choose another, or leave out --port") from None
 
     async def start() -> Broker:

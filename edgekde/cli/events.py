@@ -83,8 +83,8 @@ def _moment(text: str) -> datetime:
             return datetime.combine(date.today() - timedelta(days=text == "YESTERDAY"), time()).astimezone()
         if age := re.fullmatch(r"([0-9.]+) ?([smhd])", text.lower()):
             return datetime.now().astimezone() - timedelta(seconds=float(age[1]) * _UNITS_S[age[2]])
-        return datetime.fromisoformat(text.replace("Z", "+00:00")).astimezone()
-    except (ValueError, OverflowError):
+        return datetime.fromisoformat(text).astimezone()
+    except ValueError, OverflowError:
         raise argparse.ArgumentTypeError(
             "give today, yesterday, 2030-01-31, 2030-01-31T18:00 or an age such as 12h"
         ) from None

@@ -53,6 +53,6 @@ def _trouble(pid: int, limit_s: float) -> str | None:
             stalled_s = float(connection.recv(64))
         except ConnectionRefusedError:
             return "is not a running daemon"
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return "does not answer"
     return None if stalled_s <= limit_s else f"has a loop that has stood still for {stalled_s:g} s"

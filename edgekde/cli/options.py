@@ -45,7 +45,7 @@ def with_providers_tried(config: Config) -> Config:
     return config
 
 
-def make_daemon(config: Config) -> "Daemon":
+def make_daemon(config: Config) -> Daemon:
     """A daemon with all that `config` asks for."""
     from edgekde.daemon import Daemon
 
@@ -58,7 +58,7 @@ def make_daemon(config: Config) -> "Daemon":
 class _LatePage:
     """Loads the web server only as it starts, by when the daemon is on its way to the broker."""
 
-    def __init__(self, config: Config, daemon: "Daemon") -> None:
+    def __init__(self, config: Config, daemon: Daemon) -> None:
         self._settings, self._daemon = config.web, daemon
         self._server: Companion | None = None
 

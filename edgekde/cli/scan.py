@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     if search.left_out:
         suffixes = ", ".join(suffix for suffix, _ in search.left_out.most_common())
         warn(f"left out {counted(search.left_out.total(), 'other file')} ({suffixes}); name one to have it scanned")
-    cores = _usable_cores() if args.jobs is None else args.jobs
+    cores = (os.process_cpu_count() or 1) if args.jobs is None else args.jobs
     jobs = _plan(args, search.recordings, camera, cores)
     output: Format = JsonLines() if args.json else Csv(camera.lines) if args.csv else Tables(name_files=len(jobs) > 1)
     results = Results(jobs, output)
@@ -80,10 +80,6 @@ def _camera(args: argparse.Namespace) -> CameraConfig:
         if any(overrides.lines()):
             warn(f"using the overrides in {overrides.path}; `edgekde check` lists them")
     return next(iter(cameras.values()))
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _plan(args: argparse.Namespace, recordings: list[Path], camera: CameraConfig, cores: int) -> list[Job]:

@@ -92,11 +92,11 @@ class Overrides:
             if stored["version"] <= FORMAT_VERSION:
                 return _Stored.model_validate(stored).cameras
             self._refusal = f"{self.path} was written by a newer edgekde"
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return {}
         except OSError as error:
             self._refusal = f"{self.path} cannot be read: {error.strerror}"
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except ValueError, LookupError, TypeError, RecursionError:
             self._damaged = True
         self.notes.append(f"{self._refusal or f'{self.path} is damaged'}, so the config alone applies")
         return {}

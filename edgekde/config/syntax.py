@@ -1,17 +1,12 @@
 """From TOML text to plain data."""
 
 import re
-import sys
+import tomllib
 import unicodedata
 from pathlib import Path
 from typing import Any
 
 from edgekde.config.errors import ConfigError
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 MAX_FILE_LENGTH = 256 * 1024
 # The parser's time and memory grow with the square of a dotted key's length.
@@ -48,7 +43,7 @@ def read_value(text: str) -> Any:
     """A number, switch or list as the file would spell it, or else the text as it is."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
 
 

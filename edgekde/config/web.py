@@ -37,7 +37,7 @@ class WebSettings(PasswordSettings):
         return names
 
     @model_validator(mode="after")
-    def _check_login(self) -> "WebSettings":
+    def _check_login(self) -> WebSettings:
         if self.enabled and not ip_address(self.host).is_loopback and not self.has_password:
             raise ValueError(
                 "other machines could see the cameras, so the page needs a password; "

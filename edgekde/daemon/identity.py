@@ -70,7 +70,7 @@ def find_node_folder(name: str | None, state_dir: Path) -> Path | None:
         return state_dir / _name_of(_Identity.model_validate_json((state_dir / _IDENTITY).read_bytes()))
     except PermissionError as error:
         raise InputError(f"{state_dir} cannot be read: {error.strerror}") from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

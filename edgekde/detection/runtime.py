@@ -1,47 +1,14 @@
 """The shipped graphs, on ONNX Runtime. No other module imports it."""
 
-import platform
-import subprocess
-import sys
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
+import onnxruntime
 from numpy.typing import NDArray
 
 from edgekde.detection.settings import Provider
 from edgekde.types import InputError
-
-
-def check_cores(cpus: Path = Path("/sys/devices/system/cpu")) -> None:
-    """Raises InputError if loading ONNX Runtime would abort this process, which nothing could catch.
-
-    On ARM, its releases up to 1.23.2 do that when some cores are offline. JetPack 6's Python can have no later one.
-    """
-    try:
-        present, online = ((cpus / name).read_text().strip() for name in ("present", "online"))
-    except OSError:
-        return
-    if platform.machine() != "aarch64" or present == online:
-        return
-    # It leaves no core file, and loads nothing from the folder that it happens to start in.
-    trial = (
-        "import sys; sys.path[:] = sys.argv[1:]; import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); "
-        "import onnxruntime"
-    )
-    if subprocess.run([sys.executable, "-c", trial, *sys.path], capture_output=True).returncode < 0:
-        raise InputError(
-            f"ONNX Runtime crashes on this board, because only cores {online} of {present} are online. Choose a power "
-            "mode with all cores (on a Jetson, with `sudo nvpmodel -m MODE`), or use a newer ONNX Runtime, which needs "
-            f"Python 3.11. In a container, add `--volume {cpus}/online:{cpus}/present:ro`. The systemd service "
-            "already hides the offline cores, and is not affected"
-        )
-
-
-check_cores()
-
-import onnxruntime  # noqa: E402
 
 # Covers a program that loaded ONNX Runtime before edgekde could set ORT_DISABLE_TELEMETRY.
 onnxruntime.disable_telemetry_events()

@@ -48,7 +48,7 @@ class Method:
         values = self.values
         return " ".join([self.name, *(f"{key}={_spelt(values[key])}" for key in self.shown if key not in without)])
 
-    def replaced(self, **values: Any) -> "Method":
+    def replaced(self, **values: Any) -> Method:
         return Method(self.name, _validated(self.name, {**self.values, **values}), self.shown)
 
     def start(self, fps: float) -> Model:

@@ -79,7 +79,7 @@ def _read_indices(path: Path) -> list[int]:
     return [int(index) for index in indices]
 
 
-def _read_labels(path: Path, count: int) -> Generator[Image, None, None]:
+def _read_labels(path: Path, count: int) -> Generator[Image]:
     """Reads the labels one at a time, since np.load would unpack them all into memory."""
     with _array(path, "labels") as (file, shape, dtype):
         if len(shape) != 3 or dtype != np.uint8:

@@ -14,7 +14,7 @@ from edgekde.events.zones import rasterise
 from edgekde.sources.geometry import Geometry
 from edgekde.types import Image, Picture, Size
 
-Frames = Generator[tuple[Image, Image | None], None, None]
+Frames = Generator[tuple[Image, Image | None]]
 
 
 class DecodedFrame(tuple[Image, "Image | None"]):
@@ -22,7 +22,7 @@ class DecodedFrame(tuple[Image, "Image | None"]):
 
     picture: Picture
 
-    def __new__(cls, image: Image, labels: Image | None, picture: Picture) -> "DecodedFrame":
+    def __new__(cls, image: Image, labels: Image | None, picture: Picture) -> DecodedFrame:
         frame = super().__new__(cls, (image, labels))
         frame.picture = picture
         return frame
@@ -54,7 +54,7 @@ class LabelledScene:
     def frame_count(self) -> int:
         return self.scored[-1] + 1
 
-    def seen_through(self, geometry: Geometry) -> "LabelledScene":
+    def seen_through(self, geometry: Geometry) -> LabelledScene:
         """Pictures and labels alike turned, flipped and cropped, as a camera's settings ask."""
 
         def turned(plane: Image) -> Image:
@@ -69,7 +69,7 @@ class LabelledScene:
 
         return self if geometry == Geometry() else replace(self, frames=frames)
 
-    def ignoring(self, areas: Sequence[Area]) -> "LabelledScene":
+    def ignoring(self, areas: Sequence[Area]) -> LabelledScene:
         """With a camera's ignore areas left out of the score."""
 
         def frames() -> Frames:

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import ParamSpec, TypeVar
 
 import cv2
 
@@ -12,9 +11,6 @@ from edgekde.mqtt.masks import encode_mask
 from edgekde.pictures.drawing import to_bgr
 from edgekde.pipeline import Pipeline, PipelineSettings
 from edgekde.types import Frame, Image, InputError, Size
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 STAGES = ("decode", "detect", "events", "png")
 # MOG2 takes 100 bytes a pixel, which a small board cannot spare at 4K.
@@ -40,8 +36,10 @@ class _Stopwatch:
     def __init__(self) -> None:
         self.spent_s: dict[object, float] = defaultdict(float)
 
-    def timed(self, name: object, work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-        def run(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+    def timed[**Arguments, Result](
+        self, name: object, work: Callable[Arguments, Result]
+    ) -> Callable[Arguments, Result]:
+        def run(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
             began_s = time.thread_time()
             result = work(*arguments, **keywords)
             self.spent_s[name] += time.thread_time() - began_s

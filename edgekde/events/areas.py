@@ -37,7 +37,7 @@ class Area(Settings):
         return decode_mask(self._mask_bytes, self.is_white)
 
     @model_validator(mode="after")
-    def _read_mask(self) -> "Area":
+    def _read_mask(self) -> Area:
         if bool(self.points) == bool(self.mask_file):
             raise ValueError("needs either points or a mask_file")
         if self.mask_file and not self._mask_bytes:

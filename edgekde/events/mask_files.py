@@ -22,7 +22,7 @@ def read_mask(path: Path, is_white: bool) -> bytes:
         raise ValueError(f"mask_file {path} cannot be read: {error.strerror}") from None
     try:
         mask = decode_mask(data, is_white)
-    except (cv2.error, ValueError):
+    except cv2.error, ValueError:
         raise ValueError(f"mask_file {path} is not an image; save it as PNG or PGM") from None
     if not mask.any():
         raise ValueError(f"mask_file {path} marks nothing; paint the area {'white' if is_white else 'black'}")

@@ -36,25 +36,25 @@ class Edges(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(round(self.top), round(self.bottom)), slice(round(self.left), round(self.right))
 
-    def moved(self, across: float, down: float) -> "Edges":
+    def moved(self, across: float, down: float) -> Edges:
         return Edges(self.left + across, self.top + down, self.right + across, self.bottom + down)
 
-    def union(self, other: "Edges") -> "Edges":
+    def union(self, other: Edges) -> Edges:
         """The box around both."""
-        return Edges(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+        return Edges(*map(min, self[:2], other[:2], strict=True), *map(max, self[2:], other[2:], strict=True))
 
-    def overlap(self, other: "Edges") -> float:
+    def overlap(self, other: Edges) -> float:
         across = min(self.right, other.right) - max(self.left, other.left)
         down = min(self.bottom, other.bottom) - max(self.top, other.top)
         return across * down if across > 0 and down > 0 else 0
 
-    def gap(self, other: "Edges") -> float:
+    def gap(self, other: Edges) -> float:
         """How far apart the two are, or 0 if they touch."""
         return max(
             0, other.left - self.right, self.left - other.right, other.top - self.bottom, self.top - other.bottom
         )
 
-    def travel(self, other: "Edges") -> float:
+    def travel(self, other: Edges) -> float:
         """How far the whole box has moved. One edge that flickers is no travel."""
         across = sorted((other.left - self.left, 0, other.right - self.right))[1]
         down = sorted((other.top - self.top, 0, other.bottom - self.bottom))[1]
@@ -79,7 +79,7 @@ class Region:
         """The share of its pixels that are set in an image of the mask's size."""
         return cv2.countNonZero(cv2.bitwise_and(self.pixels, marks[self.box.slices])) / self.area
 
-    def part(self, box: Edges) -> "Region | None":
+    def part(self, box: Edges) -> Region | None:
         """What lies within the box, if anything does."""
         left, top, right, bottom = (round(edge) for edge in box.moved(-self.box.left, -self.box.top))
         left, top = max(0, left), max(0, top)

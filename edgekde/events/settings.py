@@ -13,7 +13,7 @@ class ConfirmationSettings(Settings):
     min_duration_s: float = Field(default=0.4, ge=0, le=60)
 
     @model_validator(mode="after")
-    def _check_sizes(self) -> "ConfirmationSettings":
+    def _check_sizes(self) -> ConfirmationSettings:
         if self.max_area < self.min_area:
             raise ValueError("max_area is less than min_area, so nothing would count")
         return self

@@ -46,7 +46,7 @@ class Track:
     _walked: Edges = _ORIGIN
     broken_since_s: float | None = None
     merged_since_s: float | None = None
-    parent: "Track | None" = None
+    parent: Track | None = None
 
     @property
     def established(self) -> bool:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -124,7 +124,7 @@ class History:
 
     def save(self, details: Mapping[str, Any]) -> None:
         """Adds an event, or brings it up to date. `details` are the fields of its latest message."""
-        start_ms = _to_ms(datetime.fromisoformat(details["start"].replace("Z", "+00:00")))
+        start_ms = _to_ms(datetime.fromisoformat(details["start"]))
         row = details["id"], details["camera"], start_ms, details["type"] != "end"
         with transaction(self.index_path, create=True) as database:
             database.execute("REPLACE INTO events VALUES (?, ?, ?, ?, ?)", (*row, _compact(details)))
@@ -207,4 +207,4 @@ def _to_ms(moment: datetime) -> int:
 
 
 def _from_ms(unix_ms: int) -> datetime:
-    return datetime.fromtimestamp(unix_ms / 1000, timezone.utc)
+    return datetime.fromtimestamp(unix_ms / 1000, UTC)

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,7 @@ class Store:
                 return
             self._claim_folder()
             self._close_all_interrupted()
-            oldest = datetime.now(timezone.utc) - timedelta(days=self._settings.max_age_days)
+            oldest = datetime.now(UTC) - timedelta(days=self._settings.max_age_days)
             while old := self._oldest_closed(oldest):
                 self.history.delete_all(old)
             self._make_room(_GRANT_BYTES)
@@ -99,7 +99,7 @@ class Store:
                 self._correct_entry(event_id, "picture", file)
                 raise
 
-    def new_clip_file(self, event_id: str, path: Path, start: datetime) -> "ClipFile":
+    def new_clip_file(self, event_id: str, path: Path, start: datetime) -> ClipFile:
         with self.working(), self._lock:
             self._make_room(_GRANT_BYTES)
             self.history.save_file(event_id, "clip", StoredFile(path, start, 0))
@@ -112,7 +112,7 @@ class Store:
             self._open_files.add(file)
             return file
 
-    def grant(self, file: "ClipFile", size_bytes: int) -> None:
+    def grant(self, file: ClipFile, size_bytes: int) -> None:
         """Makes room for the file to grow to that size."""
         if size_bytes > file.granted_bytes:
             with self._lock:
@@ -120,7 +120,7 @@ class Store:
                 self._make_room(more_bytes)
                 file.granted_bytes += more_bytes
 
-    def note_closed(self, file: "ClipFile") -> None:
+    def note_closed(self, file: ClipFile) -> None:
         with self._lock:
             self._closed_files.add(file)
             self._list_closed_files()

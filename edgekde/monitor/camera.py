@@ -83,7 +83,7 @@ class Camera:
         self._stopping = True
         self.monitor.close()
 
-    def run(self) -> Generator[Report, None, None]:
+    def run(self) -> Generator[Report]:
         """Watches the source in real time, until it ends or is stopped. A file plays at its own speed."""
         try:
             # A camera can open while the detector loads. A file would run ahead, and then play too fast.
@@ -104,7 +104,7 @@ class Camera:
             self.monitor.close()
             self._open_capture(False)
 
-    def play(self, frames: Iterable[Frame], opening: Iterable[Frame] | None = None) -> Generator[Report, None, None]:
+    def play(self, frames: Iterable[Frame], opening: Iterable[Frame] | None = None) -> Generator[Report]:
         """Examines a recording, as fast as its frames come. Every recording enters the pipeline here.
 
         The background is first learnt from the opening seconds, which are held in memory unless `opening` gives them

@@ -50,7 +50,7 @@ class Crossing(BaseModel):
     object: int = Field(description="The id of the object, as in an event's `objects`.")
 
     @staticmethod
-    def of(record: EventRecord, crossing: events.Crossing) -> "Crossing":
+    def of(record: EventRecord, crossing: events.Crossing) -> Crossing:
         return Crossing(**{**crossing._asdict(), "time": record.utc(crossing.time)})
 
 
@@ -94,7 +94,7 @@ class EventPayload(Payload):
         timestamp_s: float,
         clip: Path | None = None,
         all_crossings: bool = False,
-    ) -> "EventPayload":
+    ) -> EventPayload:
         event, utc = record.event, record.utc
         crossings = (
             event.crossings if all_crossings or message.type == "end" else event.crossings[-_CROSSINGS_IN_UPDATE:]

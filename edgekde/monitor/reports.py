@@ -1,7 +1,7 @@
 """What a camera monitor tells its listeners."""
 
 from collections.abc import Iterator
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from edgekde.monitor.states import CameraState
@@ -20,7 +20,7 @@ class EventRecord(NamedTuple):
     event: Event
 
     def utc(self, timestamp_s: float) -> datetime:
-        return datetime.fromtimestamp(self.epoch_s + timestamp_s, timezone.utc)
+        return datetime.fromtimestamp(self.epoch_s + timestamp_s, UTC)
 
 
 class Message(NamedTuple):
@@ -63,6 +63,6 @@ class Report(NamedTuple):
         """The event that has just ended, if one has."""
         return self.record.event if self.record and self.message and self.message.type == "end" else None
 
-    def to_keep(self) -> "Report":
+    def to_keep(self) -> Report:
         """The same report with a mask of its own, since the detector writes over its mask on the next frame."""
         return self._replace(outcome=self.outcome._replace(mask=self.outcome.mask.copy())) if self.outcome else self

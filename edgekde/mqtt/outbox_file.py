@@ -11,6 +11,15 @@ from typing import Any, NamedTuple
 FORMAT_VERSION = 1
 # SQLite's complaint about a damaged file may quote bytes that are not text.
 FILE_ERRORS = (OSError, sqlite3.Error, UnicodeDecodeError)
+# Faults of the disk, or of access to it, which say nothing against the file.
+_NOT_DAMAGE = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_READONLY,
+}
 _TABLE = "messages (key INTEGER PRIMARY KEY, topic TEXT NOT NULL, payload TEXT NOT NULL, expendable INTEGER NOT NULL)"
 _SELECT = "SELECT key, topic, payload, expendable FROM messages"
 # The search for rows beyond a damaged page gives up after this many keys, which is twice the default outbox_limit.
@@ -48,7 +57,7 @@ def read_messages(path: Path) -> tuple[list[Message], Exception | None]:
         with closing(_open(path)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
-                raise sqlite3.OperationalError("a newer edgekde wrote it")
+                raise OSError("a newer edgekde wrote it")
             # Version 0 is a file whose first write was cut short.
             return [_checked(row) for row in (database.execute(f"{_SELECT} ORDER BY key") if version else ())], None
     except FILE_ERRORS as error:
@@ -58,9 +67,8 @@ def read_messages(path: Path) -> tuple[list[Message], Exception | None]:
 
 
 def is_damage(error: Exception) -> bool:
-    # Python 3.10 does not give SQLite's error codes.
-    beyond_the_file = re.search("disk I/O|disk is full|locked|readonly|unable to open|newer edgekde", str(error))
-    return not (beyond_the_file or isinstance(error, OSError))
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return not (isinstance(error, OSError) or primary_code in _NOT_DAMAGE)
 
 
 def _open(path: Path) -> sqlite3.Connection:

@@ -3,7 +3,7 @@
 import struct
 import time
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from edgekde.monitor import EventRecord, Report
 from edgekde.monitor.footage import Footage
@@ -109,7 +109,7 @@ class SnapshotPublisher:
         at_s = shot.frame.timestamp_s
         about = SnapshotPayload(
             id=record.id if record else None,
-            time=record.utc(at_s) if record else datetime.now(timezone.utc),
+            time=record.utc(at_s) if record else datetime.now(UTC),
             timestamp_s=round(at_s, 3),
             last=trigger == "end",
             trigger=trigger,

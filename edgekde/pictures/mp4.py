@@ -64,7 +64,7 @@ class Mp4Writer:
         self._sound_dts = -1
         self._frames = self._latest_ticks = 0
 
-    def write_video(self, packet: "av.Packet[Any]", time_s: float) -> None:
+    def write_video(self, packet: av.Packet[Any], time_s: float) -> None:
         """The writer takes the packet over, and changes its times and its stream."""
         if self.start_s is None:
             if not packet.is_keyframe:
@@ -78,7 +78,7 @@ class Mp4Writer:
         while len(self._held) > (_LOOK_AHEAD if self._reordered else 2):
             self._write_oldest_frame()
 
-    def write_sound(self, packet: "av.Packet[Any]", time_s: float) -> None:
+    def write_sound(self, packet: av.Packet[Any], time_s: float) -> None:
         if not self._sound or self.start_s is None:
             return
         rate = self._sound.sample_rate

@@ -51,7 +51,7 @@ class VideoWriter:
                 self._container.close()
                 self._partial.replace(self._path)
 
-    def __enter__(self) -> "VideoWriter":
+    def __enter__(self) -> VideoWriter:
         return self
 
     def __exit__(self, *_: object) -> None:

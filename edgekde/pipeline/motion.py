@@ -35,7 +35,7 @@ class _Layout(NamedTuple):
     lines: LineCounter | None
 
     @classmethod
-    def of(cls, settings: PipelineSettings, size: Size) -> "_Layout":
+    def of(cls, settings: PipelineSettings, size: Size) -> _Layout:
         unwatched = [*settings.ignore.values(), *settings.privacy.values()]
         return cls(
             size,

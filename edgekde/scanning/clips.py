@@ -32,7 +32,7 @@ class Cutter:
     def __init__(self, timeline: Timeline, camera: CameraSettings, fps: float | None, folder: Path) -> None:
         self._timeline, self._camera, self._fps, self._folder = timeline, camera, fps, folder
         self._next_segment = 0
-        self._reading: Generator[Located, None, None] | None = None
+        self._reading: Generator[Located] | None = None
         # A clip can start only at a key frame, so packets are held in groups that each begin with one.
         self._groups: deque[list[Located]] = deque()
         self._held_bytes = 0
@@ -107,7 +107,7 @@ class Cutter:
             self._next_segment += 1
         return located
 
-    def _packets_of(self, segment: Segment) -> Generator[Located, None, None]:
+    def _packets_of(self, segment: Segment) -> Generator[Located]:
         with closing(open_packets(segment.path, self._fps)) as source:
             for packet in source.packets():
                 yield segment, packet._replace(time_s=segment.start_s + packet.time_s)

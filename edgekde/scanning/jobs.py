@@ -60,7 +60,7 @@ class Done:
 News = Progress | Finding | Done
 
 
-def scan(job: Job) -> Generator[News, None, None]:
+def scan(job: Job) -> Generator[News]:
     """Ends with Done, whatever state the files are in. InputError is raised only for what no other file would mend."""
     timeline = Timeline(job.paths, job.camera, job.fps, job.cores)
     clip_faults: list[str] = []
@@ -101,7 +101,7 @@ def _with_clips(
                 yield finding
 
 
-def _examine(job: Job, timeline: Timeline) -> Generator[Progress | Event, None, None]:
+def _examine(job: Job, timeline: Timeline) -> Generator[Progress | Event]:
     progress_due_s = 0.0
     with closing(_drawn_reports(job, timeline, job.output) if job.output else _reports(job, timeline)) as reports:
         for report in reports:
@@ -113,7 +113,7 @@ def _examine(job: Job, timeline: Timeline) -> Generator[Progress | Event, None, 
     yield timeline.progress
 
 
-def _reports(job: Job, timeline: Timeline) -> Generator[Report, None, None]:
+def _reports(job: Job, timeline: Timeline) -> Generator[Report]:
     with ExitStack() as stack:
         frames = in_batches(stack.enter_context(closing(timeline.frames())), job.camera)
         if job.cores > 1:
@@ -121,7 +121,7 @@ def _reports(job: Job, timeline: Timeline) -> Generator[Report, None, None]:
         yield from Camera("recording", job.camera).play(frames)
 
 
-def _drawn_reports(job: Job, timeline: Timeline, output: Path) -> Generator[Report, None, None]:
+def _drawn_reports(job: Job, timeline: Timeline, output: Path) -> Generator[Report]:
     from edgekde.scanning.drawn_video import Painter  # It too loads OpenCV.
 
     painter, video = Painter(job.camera), None

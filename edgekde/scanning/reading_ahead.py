@@ -12,7 +12,7 @@ _LEAST_PIXELS = 640 * 480
 _BATCH = 64
 
 
-def read_ahead(frames: Iterator[Frame]) -> Generator[Frame, None, None]:
+def read_ahead(frames: Iterator[Frame]) -> Generator[Frame]:
     """The same frames, which should already be shrunk. Close this generator before closing their source."""
     for frame in frames:
         yield frame

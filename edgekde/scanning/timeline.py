@@ -40,7 +40,7 @@ class Timeline:
         self.length_s = 0.0
         self.progress = Progress(0, 0, None)
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         for index, path in enumerate(self._paths):
             try:
                 with Recording(self._settings, self._fps, path=path, cores=self._cores) as recording:

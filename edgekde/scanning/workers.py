@@ -19,7 +19,7 @@ from edgekde.types import InputError
 _STOP_TIMEOUT_S = 3.0
 
 
-def run_jobs(jobs: Sequence[Job], processes: int) -> Generator[tuple[int, News], None, None]:
+def run_jobs(jobs: Sequence[Job], processes: int) -> Generator[tuple[int, News]]:
     """The news of every job as it comes, with the job's index. Closing this generator stops them all."""
     if len(jobs) == 1:
         with closing(scan(jobs[0])) as all_news:
@@ -79,7 +79,7 @@ class _Worker:
     def receive(self) -> News:
         try:
             news: News | InputError = self.pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.pipe.close()
             self.join()
             status = self._process.exitcode or 0

@@ -58,7 +58,7 @@ def _parse_path(source: str) -> Address:
         # "No such file" would show the password of a mistyped URL.
         mistyped_url = re.search(r":.*[@=]|\?.*=|^\W*(rtsp|http)s?[:/;]", source, re.I) and not path.exists()
         device = path.is_char_device()
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         raise InputError("the source is a path that cannot be reached; check it and its permissions") from None
     if mistyped_url:
         raise InputError(f"the source is neither a file nor a URL such as {_EXAMPLE}")

@@ -195,7 +195,7 @@ class Capture:
                 self._stopping_worker.stop(wait=True)
             self._waker.close()
 
-    def __enter__(self) -> "Capture":
+    def __enter__(self) -> Capture:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -43,7 +43,7 @@ class Decoder:
         self._smeared = False
         self.faults = 0
 
-    def decode(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame]:
+    def decode(self, packet: av.Packet[Any] | None) -> Iterator[av.VideoFrame]:
         """None drains the decoder."""
         if packet is not None:
             if packet.is_corrupt:
@@ -124,7 +124,7 @@ def new_codec(name: str) -> av.VideoCodecContext:
     return codec
 
 
-def as_packet(data: bytes, is_key_frame: bool = True) -> "av.Packet[Any]":
+def as_packet(data: bytes, is_key_frame: bool = True) -> av.Packet[Any]:
     # A packet that FFmpeg allocates has the zeroed margin that its decoders read into.
     packet: av.Packet[Any] = av.Packet(len(data))
     packet.update(data)

@@ -55,7 +55,7 @@ def _list_pi_cameras() -> list[Finding]:
     try:
         command = ["rpicam-vid", "--list-cameras"]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_LISTING_S)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return [Finding(None, "`rpicam-vid --list-cameras` gives no answer; check the camera's cable")]
     cameras = re.findall(r"^([0-9]+) : (\S+)", result.stdout + result.stderr, re.MULTILINE)
     return [Finding(f"rpicam:{number}", f"Raspberry Pi camera, {sensor}") for number, sensor in cameras]

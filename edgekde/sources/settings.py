@@ -103,7 +103,7 @@ class SourceSettings(PasswordSettings):
         return read
 
     @model_validator(mode="after")
-    def _check_login(self) -> "SourceSettings":
+    def _check_login(self) -> SourceSettings:
         for address in map(parse_source, filter(None, (self.source, self.clip_source))):
             if self.has_password and address.kind in ("rtsp", "http") and self.username is address.username is None:
                 raise InputError("a password needs a username")
@@ -129,7 +129,7 @@ class SourceSettings(PasswordSettings):
         return self.fps if "fps" in self.model_fields_set else None
 
     @property
-    def clip_stream(self) -> "SourceSettings | None":
+    def clip_stream(self) -> SourceSettings | None:
         """The settings for reading `clip_source`, which shares all other keys with `source`."""
         return self.model_copy(update={"source": self.clip_source}) if self.clip_source else None
 

@@ -128,7 +128,7 @@ def curtain(random: Random, size: Size, sway: float, amount: Curve) -> Effect:
         bent = cv2.remap(layer, grid[..., 0] + sway * size.height * swing, grid[..., 1], cv2.INTER_LINEAR)
         behind = image[top : top + part.height, left : left + part.width]
         behind *= tinted(1 - bent[..., 3])
-        behind += cv2.cvtColor(bent, cv2.COLOR_BGRA2BGR) * tinted(np.exp(turning * swing))
+        behind += cv2.cvtColor(bent, cv2.COLOR_BGRA2BGR) * tinted(np.asarray(np.exp(turning * swing)))
         return image
 
     return effect

@@ -67,7 +67,7 @@ def person(random: Random, height: int, palette: Image | None = None, walking: b
             elbow = (shoulder + side * 0.02 - side * swing / 3, 0.37)
             hand = (elbow[0] + 0.12, 0.3 + swing) if reach < 0.2 else (shoulder - side * swing * 0.8, 0.5)
             canvas.limb(3, [(shoulder, 0.22), elbow], 0.06)
-            canvas.limb(forearm, [elbow, hand], 0.045)
+            canvas.limb(int(forearm), [elbow, hand], 0.045)
             canvas.oval(1, hand[0], hand[1], 0.025, 0.03)
         if bag:
             canvas.oval(6, lean - build, 0.3 + reach / 4, 0.07, 0.11)
@@ -93,7 +93,9 @@ def vehicle(random: Random, height: int) -> list[Image]:
     glass = (roof + length * 0.8) / 2
     canvas.polygon(3, [(shift - roof * 0.9, top), (shift + roof * 0.9, top), (glass, waist + 0.04), (-glass, waist)])
     canvas.limb(1, [(shift * 4, top), (shift * 5, waist)], 0.04)
-    canvas.limb(random.choice([1, 2, 5]), [(-length * 0.8, 0.74), (length * 0.8, 0.74)], random.uniform(0.03, 0.12))
+    canvas.limb(
+        int(random.choice([1, 2, 5])), [(-length * 0.8, 0.74), (length * 0.8, 0.74)], random.uniform(0.03, 0.12)
+    )
     for side in (-1, 1):
         canvas.oval(2, side * length * 0.65, 0.86, 0.08 + length / 14, 0.14)
         canvas.oval(6, side * length * 0.75, waist + 0.2, 0.1, 0.045)
@@ -130,7 +132,7 @@ def animal(random: Random, height: int) -> list[Image]:
         canvas.limb(3, [(-facing * length * 0.8, back), (-facing * (length + 0.35), tail + 0.1 * swing)], 0.1)
         canvas.oval(1, 0, back, length, body)
         canvas.limb(1, [(facing * length * 0.7, back), (facing * (length + 0.1), head)], 0.22)
-        canvas.oval(3, facing * (length + 0.15 + 0.04 * swing), head + 0.06 * swing, 0.2, 0.13, 30 * facing)
+        canvas.oval(3, facing * (length + 0.15 + 0.04 * swing), head + 0.06 * swing, 0.2, 0.13, float(30 * facing))
         canvases.append(canvas)
     return _painted(random, canvases, palette, spread(random, 0.03, 0.25))
 
@@ -151,7 +153,7 @@ def _canvas_size(height: int, aspect: float) -> Size:
 
 
 def _palette(random: Random) -> Image:
-    lightest = random.choice([70, 160, 255, 255])
+    lightest = int(random.choice([70, 160, 255, 255]))
     return colours(random, _PARTS, spread(random, 0.05, 0.6), 6, lightest)
 
 

@@ -34,7 +34,8 @@ def insect(random: Random, size: Size, start_s: float, stay_s: float) -> Effect:
         if not 0 <= time_s - start_s < stay_s:
             return image
         x, y = random.random(2).tolist()
-        return image + shine * tinted(glow(size, x, y, radius * random.uniform(1, 2), radius))
+        lit: Image = image + shine * tinted(glow(size, x, y, radius * random.uniform(1, 2), radius))
+        return lit
 
     return effect
 
@@ -119,7 +120,8 @@ def mist(random: Random, size: Size, density: float, amount: Curve) -> Effect:
         moves = [(layer, np.column_stack([np.eye(2), velocity * time_s])) for layer, velocity in layers]
         near, far = (cv2.warpAffine(layer, move, coarse, borderMode=cv2.BORDER_REFLECT) for layer, move in moves)
         veil = density * amount(time_s) * reach * ((near + 0.6 * far - onset) / 3).clip(0, 1)
-        return image + tinted(cv2.resize(veil, size, interpolation=cv2.INTER_CUBIC)) * (shine - image)
+        veiled: Image = image + tinted(cv2.resize(veil, size, interpolation=cv2.INTER_CUBIC)) * (shine - image)
+        return veiled
 
     return effect
 

@@ -92,7 +92,8 @@ def beam(random: Random, size: Size, strength: float, start_s: float, crossing_s
         if not 0 < progress < 1:
             return image
         x, y = (float(np.interp(progress, (0, 1), values)) for values in (ends, heights))
-        return image + (image + haze) * tinted(glow(size, x, y, across, down, hardness), tint)
+        lit: Image = image + (image + haze) * tinted(glow(size, x, y, across, down, hardness), tint)
+        return lit
 
     return effect
 

@@ -25,7 +25,7 @@ class MovingObject(NamedTuple):
     direction_deg: int | None
 
     @classmethod
-    def of(cls, blob: Blob, size: Size) -> "MovingObject":
+    def of(cls, blob: Blob, size: Size) -> MovingObject:
         across, down = blob.velocity[0] * size.width, blob.velocity[1] * size.height
         standing = math.hypot(across, down) <= _STANDING_SPEED * math.sqrt(blob.area * size.width * size.height)
         direction_deg = None if standing else round(math.degrees(math.atan2(across, -down))) % 360

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from aiohttp import web
 from pydantic import BaseModel, Field, ValidationError
@@ -19,7 +19,6 @@ PAGE_SIZE = 60
 # Less than the page waits for an answer, so that it can name the cause.
 _DISK_PATIENCE_S = 6.0
 
-Result = TypeVar("Result")
 # From the year 1 to the year 9999, which is all that a date field gives.
 _UnixMs = Annotated[int, Field(ge=-62_135_000_000_000, le=253_402_000_000_000)]
 
@@ -57,11 +56,11 @@ class HistoryRoutes:
             ]
         )
 
-    async def _on_disk(self, work: Callable[[], Result]) -> Result:
+    async def _on_disk[Result](self, work: Callable[[], Result]) -> Result:
         try:
             running = asyncio.get_running_loop().run_in_executor(self._threads, work)
             return await asyncio.wait_for(running, _DISK_PATIENCE_S)
-        except asyncio.TimeoutError:
+        except TimeoutError:
             raise web.HTTPServiceUnavailable(text="The history's disk is slow, or does not answer.") from None
         except HistoryError as error:
             raise web.HTTPServiceUnavailable(text=f"The history has a problem: {error}.") from None
@@ -77,7 +76,7 @@ class HistoryRoutes:
 
     def _listing(self, query: _Query) -> dict[str, Any]:
         """One page of a day, what it can be filtered by, and the times of the nearest events on other days."""
-        since, until = (datetime.fromtimestamp(ms / 1000, timezone.utc) for ms in (query.since, query.until))
+        since, until = (datetime.fromtimestamp(ms / 1000, UTC) for ms in (query.since, query.until))
         find = partial(self._history.events, camera=query.camera, zone=query.zone, line=query.line)
         found = find(since, until, after=query.after, limit=PAGE_SIZE + 1)
         events = [_describe(event) for event in found[:PAGE_SIZE]]

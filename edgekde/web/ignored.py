@@ -41,7 +41,7 @@ class _Sighting:
     def outlasts_first_sight(self) -> bool:
         return self.last_s - self.first_s > _FIRST_SIGHT_S
 
-    def is_part_of(self, other: "_Sighting") -> bool:
+    def is_part_of(self, other: _Sighting) -> bool:
         """Whether both were ignored for one reason at one time, as the leaves of a tree are."""
         return (
             self.reason == other.reason

@@ -57,7 +57,7 @@ class LiveView:
         if self._next is None:
             self._next = self._loop.create_future()
             self._loop.call_later(self._due_s - time.monotonic(), self._want_frame)
-        with suppress(asyncio.TimeoutError):
+        with suppress(TimeoutError):
             return await asyncio.wait_for(asyncio.shield(self._next), _PATIENCE_S)
         return None
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -23,8 +23,6 @@ from edgekde.web.protocols import Daemon
 MAX_REQUEST_BYTES = 256 * 1024
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _VALUES = TypeAdapter(dict[str, bool | float])
-
-Body = TypeVar("Body")
 
 
 class Routes:
@@ -124,7 +122,7 @@ class Routes:
         return web.json_response({})
 
 
-async def _read(request: web.Request, parse: Callable[[bytes], Body]) -> Body:
+async def _read[Body](request: web.Request, parse: Callable[[bytes], Body]) -> Body:
     try:
         return parse(await request.read())
     except ValidationError:

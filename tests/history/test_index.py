@@ -1,6 +1,6 @@
 import sqlite3
 from contextlib import closing
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -8,7 +8,7 @@ from edgekde.history import History, HistoryError
 from edgekde.types import InputError
 from tests.support.history import add_event
 
-NOON = datetime(2026, 3, 28, 12, tzinfo=timezone.utc)
+NOON = datetime(2026, 3, 28, 12, tzinfo=UTC)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import os
 import threading
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +12,7 @@ from edgekde.history.store import Store
 from tests.support.history import add_event, event_details
 from tests.support.waiting import wait_until
 
-NOW = datetime.now(timezone.utc)
+NOW = datetime.now(UTC)
 MB = 1_000_000
 
 

@@ -1,5 +1,5 @@
 import io
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import jsonschema
 import numpy as np
@@ -17,7 +17,7 @@ from tests.support.broker import assert_whole
 from tests.support.steps import SIZE, ScriptedPipeline
 from tools.write_schemas import schema
 
-NOON_S = datetime(2030, 1, 1, 12, tzinfo=timezone.utc).timestamp()
+NOON_S = datetime(2030, 1, 1, 12, tzinfo=UTC).timestamp()
 
 
 class Door:

@@ -6,10 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
-import tomli
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -18,8 +18,8 @@ from edgekde.config import load_config
 
 CHECKOUT = Path(__file__).parents[2]
 UNIT = (CHECKOUT / "systemd/edgekde.service").read_text()
-PYPROJECT = tomli.loads((CHECKOUT / "pyproject.toml").read_text())
-PYTHONS = re.findall(r"Python :: (3\.\d+)", " ".join(PYPROJECT["project"]["classifiers"]))
+PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+PYTHON = (CHECKOUT / ".python-version").read_text().strip()
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
 
 
@@ -52,7 +52,6 @@ def test_the_check_refuses_a_misspelt_key_and_a_weaker_unit(old, new, tmp_path):
 def test_the_unit_and_the_program_agree():
     settings = dict(re.findall(r"^(\w+)=(.*)$", UNIT, re.MULTILINE))
     assert str(os.EX_CONFIG) in settings["RestartPreventExitStatus"].split()
-    assert settings["BindReadOnlyPaths"] == "-/sys/devices/system/cpu/online:/sys/devices/system/cpu/present"
     assert float(settings["WatchdogSec"]) == health.STALLED_S
 
 
@@ -95,7 +94,7 @@ def test_the_first_config_keeps_the_users_text_and_is_private(tmp_path):
     source, user = 'rtsp://admin:a"b\\c@camera.invalid/é', 'pi "🙂"'
     done = first_config(path := tmp_path / "c.toml", SOURCE=f" {source} ", BROKER="mqtts://b.invalid", BROKER_USER=user)
     assert done.returncode == 0, done.stderr
-    assert tomli.loads(path.read_text(encoding="utf-8"))["cameras"] == {"camera": {"source": source}}
+    assert tomllib.loads(path.read_text(encoding="utf-8"))["cameras"] == {"camera": {"source": source}}
     mqtt = load_config(path).mqtt
     assert (mqtt.address, mqtt.username, mqtt.read_password()) == ("b.invalid:8883", user, "secret")
     assert path.stat().st_mode & 0o777 == 0o640
@@ -113,25 +112,28 @@ def test_a_faulty_first_config_is_not_written(source, broker, cause, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("python", PYTHONS)
-def test_the_locks_meet_pyproject(python):
+def test_everything_names_the_same_python():
+    assert PYPROJECT["project"]["requires-python"] == f">={PYTHON}"
+    assert f"/python:{PYTHON}-" in (CHECKOUT / "Dockerfile.arm64").read_text()
+
+
+def test_the_locks_meet_pyproject():
     """If not, run tools/lock."""
-    project, target = PYPROJECT["project"], {"python_version": python, "python_full_version": f"{python}.0"}
+    project = PYPROJECT["project"]
     wanted = {
         "runtime.txt": project["dependencies"] + project["optional-dependencies"]["web"],
         "build.txt": PYPROJECT["build-system"]["requires"],
+        "uv.txt": ["uv"],
     }
     for name, requirements in wanted.items():
-        pins = (pin for pin in locked(name) if not pin.marker or pin.marker.evaluate(target))
-        versions = {pin.name: next(iter(pin.specifier)).version for pin in pins}
+        versions = {pin.name: next(iter(pin.specifier)).version for pin in locked(name)}
         for requirement in map(Requirement, requirements):
-            if not requirement.marker or requirement.marker.evaluate(target):
-                assert versions[canonicalize_name(requirement.name)] in requirement.specifier
+            assert versions[canonicalize_name(requirement.name)] in requirement.specifier
 
 
 def test_every_shipped_library_has_its_licence_stated():
     extras = PYPROJECT["project"]["optional-dependencies"]
-    names = {pin.name for pin in locked("runtime.txt") if "win32" not in str(pin.marker)}
+    names = {pin.name for pin in locked("runtime.txt")}
     names |= {Requirement(text).name for extra in extras.keys() - {"dev"} for text in extras[extra]}
     assert not names - set(re.findall("`([^`]+)`", (CHECKOUT / "docs/licences.md").read_text(encoding="utf-8")))
 

@@ -11,6 +11,9 @@ from pydantic import ValidationError
 
 from edgekde.sources import Capture, Offline, SourceSettings
 from edgekde.sources.address import login_urls, parse_source
+from edgekde.sources.geometry import Geometry
+from edgekde.sources.live import connection
+from edgekde.sources.worker.messages import Job
 from edgekde.types import Frame, InputError
 from tests.support.cameras import MjpegServer, wait_for
 from tests.support.rtsp import RtspServer
@@ -75,11 +78,25 @@ def test_a_proxy_in_the_environment_is_not_given_the_login(monkeypatch):
         assert proxy.requests == []
 
 
-@pytest.mark.parametrize("protocol", ["https", "rtsps"])
-def test_tls_verifies_the_camera_unless_told_not_to(protocol, video, tmp_path):
-    pem = tmp_path / "camera.pem"
+@pytest.fixture
+def pem(tmp_path):
+    path = tmp_path / "camera.pem"
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=camera -keyout - -addext subjectAltName=IP:127.0.0.1"
-    pem.write_bytes(subprocess.check_output(request.split(), stderr=subprocess.DEVNULL))
+    path.write_bytes(subprocess.check_output(request.split(), stderr=subprocess.DEVNULL))
+    return path
+
+
+def test_the_systems_certificates_are_used_where_python_knows_of_none(pem, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(pem.with_name("absent.pem")))
+    monkeypatch.setattr(connection, "_DEBIAN_CERTIFICATES", str(pem))
+    with MjpegServer([card()], certificate=pem) as server:
+        job = Job("http", [server.url], Geometry(), 10, None, 5, tls_verify=True, ca_file=None, camera_options={})
+        with connection.open_url(job, {}, "mpjpeg") as container:
+            assert container.streams.video
+
+
+@pytest.mark.parametrize("protocol", ["https", "rtsps"])
+def test_tls_verifies_the_camera_unless_told_not_to(protocol, video, pem):
     server = MjpegServer([card()], certificate=pem) if protocol == "https" else RtspServer(video, certificate=pem)
     with server:
         with Capture(SourceSettings(source=server.url)) as capture:

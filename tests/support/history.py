@@ -1,7 +1,7 @@
 """Histories for tests, filled without a camera."""
 
 import secrets
-from datetime import timedelta, timezone
+from datetime import UTC, timedelta
 
 from edgekde.history import StoredFile
 
@@ -10,7 +10,7 @@ def event_details(start, camera="front", duration_s=4.0, zones=(), **fields):
     """The fields of an `end` message. `start` is a datetime."""
 
     def text(after_s):
-        moment = (start + timedelta(seconds=after_s)).astimezone(timezone.utc)
+        moment = (start + timedelta(seconds=after_s)).astimezone(UTC)
         return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
     box = [10, 20, 60, 120]

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import cv2
 import pytest
@@ -16,7 +16,7 @@ from tests.support.videos import card, drifting_texture, write_video
 from tests.web.browsing import MARKUP, Site, button, fits_across, press
 
 # The browser is in Tokyo, where this is 08:30 on the 6th.
-START = datetime(2026, 3, 5, 23, 30, tzinfo=timezone.utc)
+START = datetime(2026, 3, 5, 23, 30, tzinfo=UTC)
 PICTURE = cv2.imencode(".jpg", card(1280, 720))[1].tobytes()
 
 
@@ -51,7 +51,7 @@ def open_history(site, visit):
 
 def zone_far_from_midnight():
     """A time zone in which it is about noon, so that today does not end during a test."""
-    return f"Etc/GMT{datetime.now(timezone.utc).hour - 12:+d}"
+    return f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
 
 
 def times(page):

@@ -6,7 +6,7 @@ import sqlite3
 import time
 import urllib.request
 from contextlib import closing
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from edgekde.evaluation.live_cost import cpu_s
@@ -41,7 +41,7 @@ def history(folder: Path) -> None:
 
 def _filled(folder: Path, count: int) -> Path:
     folder.mkdir()
-    now, history = datetime.now(timezone.utc), History(folder)
+    now, history = datetime.now(UTC), History(folder)
     add_event(history, now)
     details, now_ms = json.dumps(event_details(now)), round(1000 * now.timestamp())
     rows = ((f"{n:016x}", f"c{n % 4}", now_ms - n * _EVENT_STEP_MS, False, details) for n in range(1, count))

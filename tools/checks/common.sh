@@ -7,8 +7,8 @@ source tools/venv.sh
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/edgekde-checks
 mirror=${DEBIAN_MIRROR:-http://deb.debian.org/debian}
-python=${PYTHON:-python3}
 mkdir -p "$cache"
+choose_python "$checkout/.venv-python" "python$python_version" python3
 scratch=$(mktemp -d "$cache/run.XXXXXX")
 finish() {
     rm -rf --one-file-system "$scratch"
@@ -60,19 +60,17 @@ fetch_qemu() {
     qemu=$cache/qemu/usr/bin/qemu-aarch64
 }
 
-# fetch_wheels PYTHON_VERSION MACHINE: sets $wheels to a folder with all that the lock files name for that Python.
+# fetch_wheels MACHINE: sets $wheels to a folder with all that the lock files name.
 fetch_wheels() {
-    wheels=$cache/wheels-$1-$2
+    wheels=$cache/wheels-$python_version-$1
     mkdir -p "$wheels"
     need_uv
     local lock platforms=()
-    for platform in manylinux2014 manylinux_2_{17..35}; do platforms+=(--platform "${platform}_$2"); done
+    for platform in manylinux2014 manylinux_2_{17..35}; do platforms+=(--platform "${platform}_$1"); done
     for lock in "$source"/tools/locks/*.txt; do
         cmp -s "$lock" "$wheels/${lock##*/}" && continue
-        # pip would judge the lock's markers by the Python that it runs on.
-        "$cache/uv/bin/python" tools/checks/select_requirements.py "$1" "$2" <"$lock" >"$scratch/selected.txt"
-        quietly "$cache/uv/bin/pip" download --no-deps --require-hashes --only-binary :all: --python-version "$1" \
-            "${platforms[@]}" --dest "$wheels" --requirement "$scratch/selected.txt"
+        quietly "$cache/uv/bin/pip" download --no-deps --require-hashes --only-binary :all: \
+            "${platforms[@]}" --dest "$wheels" --requirement "$lock"
         cp "$lock" "$wheels/"
     done
 }
@@ -81,17 +79,17 @@ fetch_wheels() {
 need_native_python() {
     need_uv
     native=$cache/venv/bin/python
-    [[ -x $native ]] || quietly "$uv" venv --clear --python "$python" "$cache/venv"
+    is_right_python "$native" || quietly "$uv" venv --clear --python "$python" "$cache/venv"
     quietly "$uv" pip sync --python "$native" --require-hashes "$source/tools/locks/runtime.txt"
 }
 
 # Sets $uv, which can resolve for other Pythons and for the lowest versions. It is given pip's mirror.
 need_uv() {
     uv=$cache/uv/bin/uv
-    if [[ ! -x $uv ]]; then
-        "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
-        "$python" -m venv --clear "$cache/uv"
-        quietly "$cache/uv/bin/pip" install --upgrade pip packaging uv
+    if ! is_right_python "$cache/uv/bin/python" || [[ ! -x $uv ]]; then
+        rm -rf "$cache/uv"
+        venv_with_pip "$python" "$cache/uv"
+        quietly "$cache/uv/bin/pip" install --upgrade pip uv
     fi
     export UV_CACHE_DIR=$cache/uv-cache
     [[ -z ${PIP_INDEX_URL:-} ]] || export UV_DEFAULT_INDEX=$PIP_INDEX_URL

@@ -36,7 +36,7 @@ def check_contents() -> None:
     passed(f"the arm64 image takes {image['Size'] / 1e6:.0f} MB, or {packed / 1e6:.0f} MB compressed")
 
     root = Path(run("podman", "image", "mount", IMAGE))
-    folders = ("usr/bin", "usr/local/bin", "opt/edgekde/bin", "usr/lib/python3/*-packages", "opt/edgekde/lib/*/*")
+    folders = ("usr/bin", "usr/local/bin", "opt/edgekde/bin", "usr/local/lib/*/*-packages", "opt/edgekde/lib/*/*")
     assert not [path for folder in folders for name in BUILD_TOOLS for path in root.glob(f"{folder}/{name}")]
     assert "x264" in (root / "usr/share/doc/edgekde/licences.md").read_text()
     run("podman", "image", "unmount", IMAGE)

@@ -66,8 +66,9 @@ def check_first_install(board: Board, camera: RtspServer, broker: Broker) -> Non
     board.subscriber.wait_for("edgekde/+/camera/events")
     assert board.run("edgekde", "health").startswith("healthy")
     assert board.subscriber.wait_for("edgekde/+/stats").json["memory_mb"] > 20
+    assert board.run("realpath", "/opt/edgekde/current/bin/python").startswith("/opt/edgekde/release.")
     version = board.run("systemctl", "--version").split()[1]
-    passed(f"under systemd {version}, one command leaves a service that publishes events")
+    passed(f"under systemd {version}, one command fetches Python, and leaves a service that publishes events")
 
 
 def check_confinement(board: Board) -> None:
@@ -178,8 +179,6 @@ def check_upgrade(board: Board) -> None:
     inside = ("nsenter", "--mount", f"--target={board.show('MainPID')}", f"--setuid={board.run('id', '-u', 'edgekde')}")
     board.run(*inside, "python3", "-c", UNIX_CLIENT)
     assert (board.show("DevicePolicy"), board.show("DeviceAllow")) == ("auto", "")
-    mounts = board.run("cat", f"/proc/{board.show('MainPID')}/mountinfo")
-    assert "/cpu/online /sys/devices/system/cpu/present ro" in mounts
     passed("with the Jetson drop-in it runs, and a stand-in for the camera's socket can be reached")
 
     release = board.run("readlink", "/opt/edgekde/current")

@@ -84,7 +84,7 @@ class Differences:
         self._brightness_size = sizes[BRIGHTNESS].reshape(self.brightness.shape)
         self._sum = sizes[BLUE:RED], sizes[RED:], out[1:3].reshape(2, -1)
 
-    def fill(self, look: Image) -> "Differences":
+    def fill(self, look: Image) -> Differences:
         cv2.absdiff(look.reshape(self._other.shape), self._other, self._sizes)
         self.brightness[:] = self._brightness_size
         cv2.add(*self._sum)

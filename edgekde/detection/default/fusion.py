@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,10 +20,9 @@ PLANES = {
 # Within a cell, the pixels that changed most are the likeliest to be the object. This is 0 at 9 grey levels.
 GUIDE = np.log1p(np.arange(256, dtype=np.float32).clip(max=48)) - np.float32(2.3)
 
-Map = TypeVar("Map", bound=Any)  # a NumPy array here, and a tensor while the graph is fitted
 
-
-def cell_odds(context: Map, detail: Map, enlarge: Callable[[Map, int], Map]) -> Map:
+# In these three, a `Map` is a NumPy array, or a tensor while the graph is fitted.
+def cell_odds[Map: Any](context: Map, detail: Map, enlarge: Callable[[Map, int], Map]) -> Map:
     """The surroundings give a base, and say how far each of a cell's two own scores counts."""
     odds = enlarge(context[0], 2)
     odds += enlarge(context[1], 2) * detail[0]
@@ -31,13 +30,13 @@ def cell_odds(context: Map, detail: Map, enlarge: Callable[[Map, int], Map]) -> 
     return odds
 
 
-def pixel_odds(cells: Map, context: Map, guide: Map, enlarge: Callable[[Map, int], Map]) -> Map:
+def pixel_odds[Map: Any](cells: Map, context: Map, guide: Map, enlarge: Callable[[Map, int], Map]) -> Map:
     odds: Map = enlarge(context[3], 4) * guide
     odds += enlarge(cells, 2)
     return odds
 
 
-def visitor_odds(context: Map) -> Map:
+def visitor_odds[Map: Any](context: Map) -> Map:
     """For each block: is a visitor here, or just beside it? This can be sure even where their outline is not."""
     odds: Map = context[4]
     return odds

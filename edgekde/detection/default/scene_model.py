@@ -44,7 +44,7 @@ class Result:
     odds: Image | None = None
     visitor_odds: Image | None = None
 
-    def repeated(self, picture: Picture, intact_rows: int) -> "Result":
+    def repeated(self, picture: Picture, intact_rows: int) -> Result:
         return Result(picture, intact_rows, None, self.evidence, self.score, self.odds, self.visitor_odds)
 
 
@@ -71,7 +71,7 @@ class SceneModel:
         self._examined_s = self._looked_up_s = -math.inf
 
     @classmethod
-    def primed(cls, ahead: Sequence[Picture], weigh: Weigh, still_s: float, provider: Provider = "cpu") -> "SceneModel":
+    def primed(cls, ahead: Sequence[Picture], weigh: Weigh, still_s: float, provider: Provider = "cpu") -> SceneModel:
         """A model that is ready for the first of these pictures, having learnt from those that follow it."""
         model = cls(ahead[0], weigh, still_s, provider)
         model.background = primed_background(ahead, provider)

@@ -41,7 +41,7 @@ class Look(NamedTuple):
     layout: Image
 
     @classmethod
-    def at(cls, picture: Picture) -> "Look":
+    def at(cls, picture: Picture) -> Look:
         fine = cv2.resize(log_brightness(picture), _FINE).astype(np.float32)
         coarse = cv2.resize(fine, _COARSE, interpolation=cv2.INTER_AREA)
         edges = cv2.blur(coarse, (2, 2)) - cv2.blur(coarse, (6, 6))
@@ -55,7 +55,7 @@ class Look(NamedTuple):
     def is_dark(self) -> bool:
         return bool(self.layout.mean() < _DARK)
 
-    def is_mostly(self, blank: "Look") -> bool:
+    def is_mostly(self, blank: Look) -> bool:
         """Whether this is still the same blank picture, apart from something in a small part of it."""
         differs = (self.strength > _EDGE) | (np.abs(self.layout - blank.layout) > _SAME_BRIGHTNESS)
         return bool(differs.mean() < _SMALL_PART)

@@ -32,7 +32,7 @@ _ADVICE = {
 }
 
 
-def open_camera(job: Job, at_end: ExitStack) -> tuple[Feed, "RawDecoder"]:
+def open_camera(job: Job, at_end: ExitStack) -> tuple[Feed, RawDecoder]:
     mode = _choose_mode(job, at_end)
     shape = mode.size if mode else Size(4, 3)
     wanted = job.resolution or Size(_DEFAULT_WIDTH, round(_DEFAULT_WIDTH * shape.height / shape.width))

@@ -23,6 +23,7 @@ _LOGIN_REFUSED = (
     "is not locked, or at once if the password changes"
 )
 
+_DEBIAN_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 # The codec is known at once. Studying the stream further would only delay the first picture.
 QUICK_START = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
 
@@ -33,12 +34,13 @@ def open_url(job: Job, options: dict[str, str], format: str | None = None) -> In
     if _uses_tls(job) and job.tls_verify:
         import ssl  # Megabytes that only these cameras should pay.
 
-        # PyAV's FFmpeg looks for the system's certificates where they lay on the machine that built it.
-        options["ca_file"] = job.ca_file or ssl.get_default_verify_paths().cafile or ""
+        # PyAV's FFmpeg looks for the system's certificates where they lay on the machine that built it. So may a
+        # Python that did not come with the system.
+        options["ca_file"] = job.ca_file or ssl.get_default_verify_paths().cafile or _DEBIAN_CERTIFICATES
     for url in job.targets:
         began_s = time.monotonic()
         try:
-            container = av.open(url, format=format, options=options, timeout=job.timeout_s, metadata_errors="replace")
+            container = av.open(url, format=format, options=options, timeout=job.timeout_s)
         except av.FFmpegError as error:
             # FFmpeg gives RTSP's silence the same error as nonsense.
             fault = _no_answer(job) if time.monotonic() - began_s >= job.timeout_s else _explain(job, error)
@@ -51,7 +53,7 @@ def open_url(job: Job, options: dict[str, str], format: str | None = None) -> In
     raise fault
 
 
-def packets(job: Job, container: InputContainer, *streams: av.stream.Stream) -> Iterator["av.Packet[Any]"]:
+def packets(job: Job, container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet[Any]]:
     """Ends if the camera ends the stream in good order, and raises CaptureError otherwise."""
     try:
         asked_s = time.monotonic()
@@ -106,5 +108,5 @@ def _explain(job: Job, error: av.FFmpegError) -> CaptureError:
 def _resolves(url: str) -> bool:
     try:
         return bool(socket.getaddrinfo(urlsplit(url).hostname, None))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False

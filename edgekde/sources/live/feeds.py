@@ -7,11 +7,9 @@ import sys
 import termios
 import time
 from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from edgekde.sources.live.timing import CameraClock, EvenSpacing, RunningMean, spread
-
-Packet = TypeVar("Packet")
 
 # A worker that has lost this much time is too slow for its camera, and skips ahead.
 _BEHIND_S = 2.0
@@ -138,7 +136,7 @@ class StampedFeed:
         return arrivals
 
 
-class UnstampedFeed(Generic[Packet]):
+class UnstampedFeed[Packet]:
     """For whole pictures that come with no timestamps: MJPEG over HTTP, and the pipe from a board's camera.
 
     `read_some` reads once from `descriptor`, and returns the pictures which that completes, with the bytes read.

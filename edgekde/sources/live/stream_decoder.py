@@ -43,7 +43,7 @@ class StreamDecoder:
         """Whether the stream has B-frames."""
         return not self.intra_only and self._codec.has_b_frames
 
-    def decode(self, packet: "av.Packet[Any] | bytes", time_s: float) -> Iterator[tuple[av.VideoFrame, float]]:
+    def decode(self, packet: av.Packet[Any] | bytes, time_s: float) -> Iterator[tuple[av.VideoFrame, float]]:
         if isinstance(packet, bytes):
             packet = as_packet(packet)
         if packet.pts is not None:

@@ -59,7 +59,7 @@ def _track(stream: av.VideoStream | av.AudioStream, sample_rate: int = 0, channe
 
 
 def _stamped_packets(
-    arriving: Iterator["av.Packet[Any]"], video: av.VideoStream, decoder: StreamDecoder, ring: Ring
+    arriving: Iterator[av.Packet[Any]], video: av.VideoStream, decoder: StreamDecoder, ring: Ring
 ) -> Iterator[Stamped]:
     video_index = video.index
     ticks_s = [float(stream.time_base or 0) for stream in video.container.streams]

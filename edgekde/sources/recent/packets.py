@@ -53,7 +53,7 @@ class Formats(NamedTuple):
         return Packet(Kind.FORMATS, 0, json.dumps(self).encode())
 
     @classmethod
-    def from_packet(cls, packet: Packet) -> "Formats":
+    def from_packet(cls, packet: Packet) -> Formats:
         video, sound = json.loads(packet.data)
         return cls(Track(*video), sound and Track(*sound))
 
@@ -72,7 +72,7 @@ def read_packets(file: IO[bytes]) -> Iterator[Packet]:
         yield Packet(Kind(kind), time_s, data)
 
 
-def pack_picture(picture: "RawPicture") -> bytes:
+def pack_picture(picture: RawPicture) -> bytes:
     """The data of a RAW packet."""
     planes = [(len(plane.rows), plane.width, plane.height, plane.stride) for plane in picture.planes]
     layout = json.dumps([picture.full_range, planes]).encode()

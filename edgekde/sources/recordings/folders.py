@@ -35,7 +35,7 @@ class ImageFolder:
         self._names = sorted(names, key=lambda name: natural_key(Path(name).stem))
         self.frame_count: int | None = len(names)
 
-    def frames(self, geometry: Geometry) -> Generator[Frame, None, None]:
+    def frames(self, geometry: Geometry) -> Generator[Frame]:
         first_fault, unread = "", 0
         for index, name in enumerate(self._names):
             try:

@@ -27,7 +27,7 @@ class Packet(NamedTuple):
     is_key: bool = True
     duration_s: float = 0.0
 
-    def to_av(self) -> "av.Packet[Any]":
+    def to_av(self) -> av.Packet[Any]:
         # A packet that FFmpeg allocates has the zeroed margin that its decoders read into.
         packet: av.Packet[Any] = av.Packet(len(self.data))
         packet.update(self.data)
@@ -62,7 +62,7 @@ class VideoPackets(VideoFile):
     def packets(self) -> Iterator[Packet]:
         clock, has_started = self._make_clock(), False
         for packet in self._demuxer.demux(self.video, *filter(None, [self.sound])):
-            is_video, tick_s = packet.stream.type == "video", float(packet.time_base or 0)
+            is_video, tick_s = packet.stream_index == self.video.index, float(packet.time_base or 0)
             has_started |= is_video and packet.is_keyframe
             if not has_started:
                 continue

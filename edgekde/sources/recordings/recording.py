@@ -31,14 +31,14 @@ class Recording:
         self._reader = reader
         self._frames = reader.frames(settings.geometry)
 
-    def __iter__(self) -> Generator[Frame, None, None]:
+    def __iter__(self) -> Generator[Frame]:
         return self._frames
 
     def close(self) -> None:
         self._frames.close()
         self._reader.close()
 
-    def __enter__(self) -> "Recording":
+    def __enter__(self) -> Recording:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -4,7 +4,6 @@ import os
 import stat
 import struct
 from collections.abc import Generator
-from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 
@@ -57,7 +56,6 @@ def _open(path: Path, formats: str, noun: str, **options: str) -> InputContainer
             container = av.open(
                 f"/dev/fd/{file.fileno()}",
                 options={"format_whitelist": formats, **_OPTIONS, **options},
-                metadata_errors="replace",
             )
     except FileNotFoundError:
         raise InputError(f"{path}: no such file or folder") from None
@@ -72,12 +70,8 @@ def _open(path: Path, formats: str, noun: str, **options: str) -> InputContainer
 
 def upright(frame: av.VideoFrame) -> Geometry:
     """Phones store the picture as the sensor saw it, with a matrix that says how to show it."""
-    try:
-        # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the next collection.
-        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
-    except ValueError:
-        # PyAV 17, the last for Python 3.10, refuses all side data beside EXIF. It still tells the angle.
-        return Geometry(-90 * round(frame.rotation / 90) % 360)
+    # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the next collection.
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return Geometry()
     a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
@@ -123,14 +117,14 @@ class VideoFile:
             if not streams:
                 raise InputError("it holds no video")
             self._stream = streams[0]
-            codec, threads = self._stream.codec_context, min(cores or os.cpu_count() or 1, _MAX_THREADS)
+            codec, threads = self._stream.codec_context, min(cores or os.process_cpu_count() or 1, _MAX_THREADS)
             self._decoder = Decoder(codec, threads)
             if cores and codec.width * codec.height > _LEAST_THREADED_PIXELS:
                 codec.thread_count = threads
         except InputError as error:
             self._container.close()
             raise InputError(f"{path}: {error}") from None
-        rates: list[Fraction | float | None] = [self._stream.average_rate, self._stream.guessed_rate]
+        rates: list[av.AVRational | float | None] = [self._stream.average_rate, self._stream.guessed_rate]
         if rates[0] and rates[1] and 10 * rates[0] < rates[1] <= _FASTEST_CAMERA_FPS:
             # A jump in the timestamps spoils the average.
             rates.reverse()
@@ -150,7 +144,7 @@ class VideoFile:
         start_s = None if start is None else start * float(self._stream.time_base or 0)
         return Clock(start_s, 1 / self.fps, longest_gap_s(self._container.format.name))
 
-    def frames(self, geometry: Geometry) -> Generator[Frame, None, None]:
+    def frames(self, geometry: Geometry) -> Generator[Frame]:
         clock, converter, turn = self._make_clock(), Converter(), None
         tick_s = float(self._stream.time_base or 0)
         damage_s = None

@@ -9,7 +9,7 @@ from typing import Any
 _PATH = tuple(sys.path)
 
 
-def launch(module: str, descriptor: int, **streams: Any) -> "subprocess.Popen[bytes]":
+def launch(module: str, descriptor: int, **streams: Any) -> subprocess.Popen[bytes]:
     """Calls `main(descriptor)` of `module` in a new process group. `streams` are its stdin, stdout and stderr."""
     # The process loads what the daemon loaded, and nothing from the folder that it happens to start in.
     boot = f"import sys; sys.path[:] = sys.argv[2:]; from {module} import main; main(int(sys.argv[1]))"

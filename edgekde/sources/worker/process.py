@@ -81,7 +81,7 @@ class WorkerProcess:
             return None
         try:
             message, descriptors = messages.receive(self._link)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise CaptureError(f"the decoder crashed ({self._cause_of_death()})") from None
         if isinstance(message, Failed):
             raise CaptureError(message.reason, login_refused=message.login_refused)
