@@ -9,7 +9,7 @@ from tests.support.videos import drifting_texture, encoder_options
 def write_with_sound(path, codec, options, sound_codec):
     with av.open(str(path), "w") as container:
         video = container.add_stream(codec, 10, options, width=160, height=120)
-        sound = container.add_stream(sound_codec, 16000, layout="mono")
+        sound = container.add_stream(sound_codec, 16000, layout="mono", bit_rate=32_000)
         for index, image in enumerate(drifting_texture(50)):
             container.mux(video.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
             tone = (8000 * np.sin(np.arange(1600) * np.pi / 20)).astype(np.int16)

@@ -49,7 +49,8 @@ def with_sound(video, target, codec, rate):
     tone = (np.sin(times * 3000) * 20000 * ((times >= 6) & (times < 7))).astype(np.int16)
     with av.open(video) as reader, av.open(target, "w") as writer:
         picture = writer.add_stream_from_template(reader.streams.video[0])
-        sound = writer.add_stream(codec, rate, layout="mono")
+        # FFmpeg 9.1's AAC encoder can hang on a bit rate beyond what the format holds, as its default is at 16 kHz.
+        sound = writer.add_stream(codec, rate, layout="mono", bit_rate=32_000)
         for index, packet in enumerate(each for each in reader.demux() if each.size):
             packet.stream = picture
             writer.mux(packet)

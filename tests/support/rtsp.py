@@ -48,6 +48,7 @@ def _tone():
     """Two seconds of AAC, at 16 kHz in one channel."""
     encoder = av.CodecContext.create("aac", "w")
     encoder.sample_rate, encoder.layout, encoder.format = 16000, "mono", "fltp"
+    encoder.bit_rate = 32_000
     samples = 0.25 * np.sin(np.arange(32768, dtype=np.float32) * np.pi / 16)
     frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
     frame.sample_rate = 16000

@@ -15,20 +15,10 @@ fi
 base=$cache/python-$python_version-slim-arm64.tar
 if [[ ! -e $base ]]; then
     echo "Making the base"
-    # As in Docker's own image, python3 and pip are under /usr/local.
-    cat >"$scratch/add-pip" <<END
-set -e
-ln -s /usr/bin/python$python_version /usr/local/bin/python3
-rm /usr/lib/python$python_version/EXTERNALLY-MANAGED
-wheel=\$(echo /usr/share/python-wheels/pip-*.whl)
-python3 \$wheel/pip install --quiet --no-index \$wheel
-dpkg --purge python3-pip-whl
-END
-    # shellcheck disable=SC2016
     TMPDIR=$scratch mmdebstrap --quiet --mode=root --skip=check/qemu --variant=minbase --architectures=arm64 \
         --dpkgopt='path-exclude=/usr/share/'{doc,info,locale,man}'/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
-        --include="python$python_version,python3-pip-whl,ca-certificates" \
-        --customize-hook='chroot "$1" sh <"$scratch/add-pip"' --skip=output/dev forky "$scratch/base.tar" "$mirror"
+        --include=ca-certificates --customize-hook="sync-in '$arm_python' /usr/local" \
+        --skip=output/dev trixie "$scratch/base.tar" "$mirror"
     mv "$scratch/base.tar" "$base"
 fi
 

@@ -60,6 +60,17 @@ fetch_qemu() {
     qemu=$cache/qemu/usr/bin/qemu-aarch64
 }
 
+# Sets $arm_python to a folder with a Python for aarch64, made to lie in /usr/local. Debian's releases have none so new.
+fetch_arm_python() {
+    arm_python=$cache/python-$python_version-aarch64
+    [[ -d $arm_python ]] && return
+    command -v micromamba >/dev/null || fail "This takes a Python for ARM from conda-forge; install micromamba."
+    echo "Fetching Python for ARM"
+    CONDA_OVERRIDE_GLIBC=2.35 quietly micromamba create --yes --no-pyc --always-copy --platform linux-aarch64 \
+        --channel conda-forge --prefix "$scratch/python" --relocate-prefix /usr/local "python=$python_version" pip
+    mv "$scratch/python" "$arm_python"
+}
+
 # fetch_wheels MACHINE: sets $wheels to a folder with all that the lock files name.
 fetch_wheels() {
     wheels=$cache/wheels-$python_version-$1

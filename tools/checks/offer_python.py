@@ -8,12 +8,16 @@ import tarfile
 from pathlib import Path
 
 
+def _without_absolute_links(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    return None if entry.linkname.startswith("/") else entry
+
+
 def offer_python(root: Path) -> None:
     if sys.base_prefix == "/usr":
         sys.exit("The system's own Python cannot be copied. Name a standalone one in PYTHON.")
     archive = root / "root/python.tar.gz"
     with tarfile.open(archive, "w:gz", compresslevel=1) as tar:
-        tar.add(sys.base_prefix, "python")
+        tar.add(Path(sys.base_prefix).resolve(), "python", filter=_without_absolute_links)
     major, minor, patch = sys.version_info[:3]
     download = {
         "name": "cpython",
