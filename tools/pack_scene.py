@@ -38,7 +38,7 @@ def pack(scene: LabelledScene, target: Path, frames: int | None = None) -> None:
         zipfile.ZipFile(target / "labels.npz", "w", zipfile.ZIP_DEFLATED) as archive,
     ):
         stream = video.add_stream("libx264", 25, {"crf": "17"})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         with archive.open("indices.npy", "w") as file:
             np.save(file, indices)
         with archive.open("labels.npy", "w", force_zip64=True) as file:

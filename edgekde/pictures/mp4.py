@@ -81,7 +81,7 @@ class Mp4Writer:
     def write_sound(self, packet: av.Packet[Any], time_s: float) -> None:
         if not self._sound or self.start_s is None:
             return
-        rate = self._sound.sample_rate
+        rate = self._sound.codec_context.sample_rate
         if (samples := round((time_s - self.start_s) * rate)) <= self._sound_dts:
             return
         if packet.duration and packet.time_base:

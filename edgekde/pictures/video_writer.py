@@ -36,7 +36,8 @@ class VideoWriter:
         """Later images are scaled to the size of the first."""
         if self._ticks < 0:
             # H.264 in 4:2:0 has no odd sizes.
-            self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
+            codec = self._stream.codec_context
+            codec.height, codec.width = (side + side % 2 for side in image.shape[:2])
         frame = av.VideoFrame.from_ndarray(image, format="bgr24")
         # Matroska counts in milliseconds, and refuses two frames at one time.
         self._ticks = max(round(timestamp_s / _TICK_S), self._ticks + 90 if self._ticks >= 0 else 0)

@@ -102,9 +102,10 @@ class ClipWriter:
         if first_image:
             rate = Fraction(self._source.fps).limit_denominator(1001)
             video = self._video_encoder = encoders.add_stream("libx264", rate, dict(_X264))
+            codec = video.codec_context
             # H.264 in 4:2:0 has no odd sizes.
-            video.width, video.height = (side + side % 2 for side in (first_image.width, first_image.height))
-            video.codec_context.time_base = _TICK_S
+            codec.width, codec.height = (side + side % 2 for side in (first_image.width, first_image.height))
+            codec.time_base = _TICK_S
         else:
             assert isinstance(self._source, VideoPackets)
             video = self._source.video

@@ -92,7 +92,7 @@ class Actor:
         """The gait keeps step with the distance covered."""
         times, xs, ys, heights = np.array(self.path).T
         strides = np.hypot(np.diff(xs), np.diff(ys)) / heights[1:] + 2 * np.abs(np.diff(np.log(heights)))
-        cycles = np.interp(time_s, times, np.append(0, strides.cumsum())) * 1.5 + self.fidget * time_s
+        cycles = np.interp(time_s, times, np.cumulative_sum(strides, include_initial=True)) * 1.5 + self.fidget * time_s
         phase = float(cycles) * len(self.poses)
         before, after = (self.poses[(int(phase) + step) % len(self.poses)] for step in (0, 1))
         return cv2.addWeighted(before, 1 - phase % 1, after, phase % 1, 0)

@@ -30,7 +30,8 @@ def _encode(video, codec, gop_s, b_frames):
         stream = container.streams.video[0]
         fps = stream.average_rate
         encoder = av.CodecContext.create(name, "w")
-        encoder.width, encoder.height, encoder.pix_fmt = stream.width, stream.height, "yuv420p"
+        encoder.width, encoder.height = stream.codec_context.width, stream.codec_context.height
+        encoder.pix_fmt = "yuv420p"
         encoder.time_base, encoder.framerate = 1 / Fraction(fps), fps
         encoder.options = encoder_options(name, max(1, round(fps * gop_s)))
         if b_frames:

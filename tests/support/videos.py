@@ -43,8 +43,8 @@ def write_video(path, images, fps=10, codec="libx264", pixel_format="yuv420p", o
     with av.open(f"file:{path}", "w", options=muxer_options) as container:
         options = encoder_options(codec, round(fps)) if options is None else options
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options)
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = pixel_format
+        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
+        stream.codec_context.pix_fmt = pixel_format
         for image in chain([first], images):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="bgr24")))
         container.mux(stream.encode())

@@ -7,7 +7,7 @@ def decode_with_pyav(path: str, _size: tuple[int, int]) -> None:
     import av
 
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for _ in container.decode(video=0):
             pass
 

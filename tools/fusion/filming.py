@@ -68,5 +68,5 @@ def _stream(random: Random, file: av.container.OutputContainer, size: Size, fps:
         "x264-params": f"scenecut=0:rc-lookahead=5:mbtree={random.integers(2)}",
     }
     stream = file.add_stream("libx264", fps, {name: str(value) for name, value in options.items()})
-    stream.width, stream.height = size
+    stream.codec_context.width, stream.codec_context.height = size
     return stream

@@ -48,7 +48,8 @@ def open_camera(job: Job, ring: Ring) -> tuple[Feed, StreamDecoder]:
     video, sound = container.streams.video[0], next(filter(fits_in_mp4, container.streams.audio), None)
     decoder = StreamDecoder(video.codec_context, job.geometry)
     if video.codec_context.name in KEPT_CODECS:
-        ring.formats = Formats(_track(video), _track(sound, sound.sample_rate, sound.channels) if sound else None)
+        of_sound = sound and _track(sound, sound.codec_context.sample_rate, sound.codec_context.channels)
+        ring.formats = Formats(_track(video), of_sound)
     streams = [video, sound] if sound and ring.formats.sound else [video]
     return StampedFeed(_stamped_packets(packets(job, container, *streams), video, decoder, ring), capacity), decoder
 
