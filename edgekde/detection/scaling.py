@@ -1,4 +1,8 @@
-"""From a frame's size to the working size, and back."""
+"""From a frame's size to the working size, and back.
+
+Never have `cv2.resize` write into a part of a wider image. On ARM, OpenCV 5.1 then overruns the rows of that part when
+it enlarges four times, and can corrupt the heap.
+"""
 
 import math
 from functools import lru_cache
@@ -66,8 +70,7 @@ def enlarge_mask(score: Image, size: Size) -> Image:
         rows, mask_rows = _span(y, height, score.shape[0], size.height)
         columns, mask_columns = _span(x, width, score.shape[1], size.width)
         part = mask[mask_rows, mask_columns]
-        cv2.resize(score[rows, columns], part.shape[::-1], dst=part)
-        cv2.threshold(part, 127, 255, cv2.THRESH_BINARY, dst=part)
+        cv2.threshold(cv2.resize(score[rows, columns], part.shape[::-1]), 127, 255, cv2.THRESH_BINARY, dst=part)
     return mask
 
 

@@ -220,3 +220,20 @@ def test_the_threshold_follows_each_place_s_restlessness(random, scene):
 @pytest.mark.parametrize(("greys", "clusters"), [((40, 120, 200), 3), (range(256), 5)])
 def test_the_number_of_clusters_follows_the_scene(greys, clusters):
     assert GreyHistogram(np.tile(np.uint8(greys), (8, 1))).natural_clusters() == clusters
+
+
+def test_nothing_is_resized_into_a_part_of_a_wider_image(monkeypatch):
+    """On ARM that can corrupt the heap. tools/check-cpus runs the real code."""
+    resize, destinations = cv2.resize, []
+
+    def noting(source, size, dst=None, *rest, **named):
+        destinations.append(dst)
+        return resize(source, size, dst, *rest, **named)
+
+    monkeypatch.setattr(cv2, "resize", noting)
+    images = [image for image, _ in visit(0, (640, 480), 5, 7)]
+    subtractor = edgekde.Subtractor(fps=5)
+    assert [subtractor.apply(image).any() for image in images].count(True) > 5
+    subtractor.reset()
+    assert [subtractor.detect(Picture(image[..., 1].copy())).mask.any() for image in images].count(True) > 5
+    assert all(each is None or each.flags.c_contiguous for each in destinations)

@@ -34,7 +34,7 @@ def describe(result: Result, model: SceneModel, warming_up: bool, verifier: Veri
 
     def as_confidence(odds: Image) -> Image:
         confidence = np.zeros(nothing.shape, np.uint8)
-        cv2.resize(as_score(odds), size, confidence[place])
+        confidence[place] = cv2.resize(as_score(odds), size)
         return confidence
 
     confidence, changing = as_confidence(result.visitor_odds), np.zeros_like(nothing)
