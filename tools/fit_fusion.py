@@ -19,7 +19,7 @@ from tools import build_models
 from tools.fusion.collect import collect, load
 from tools.fusion.network import Network
 from tools.fusion.scenes.themes import SERIES
-from tools.fusion.train import Course, train
+from tools.fusion.train import Batch, Course, draw_batch, train
 from tools.graphs.fusion import FUSION_LAYERS, VERIFIER_LAYERS, fusion_graph
 
 Weights = Mapping[str, np.ndarray]
@@ -56,11 +56,11 @@ FUSION_ROUNDS = (
     ),
 )
 _REMEMBERED_ROUNDS = 3  # older examples show mistakes that the graph no longer makes
-# The verifier changes nothing that the detector learns, so one round does. With nearly four times the weights, it needs
-# more scenes. Those of the last two series dwell on what still fools the fusion graph.
+# The verifier starts as a wider copy of the fusion network, and changes nothing that the detector learns, so one round
+# does. The last two series of scenes dwell on what still fools the fusion graph.
 VERIFIER_ROUND = Round(
-    _seeds(*map(range, (2400, 1600, 1200, 1000, 1000, 900, 600, 1400, 1900))),
-    Course(36_000, 1e-2, visitor_weight=0.9, scale=10),
+    _seeds(*map(range, (1000, 700, 500, 400, 400, 400, 300, 700, 1000))),
+    Course(60_000, 5e-3, visitor_weight=0.9, scale=2),
     0.35,
 )
 
@@ -77,9 +77,11 @@ def fit_fusion(folder: Path) -> Weights:
 def fit_verifier(folder: Path) -> Weights:
     """For the fusion graph's weights as they were last written."""
     number = len(FUSION_ROUNDS)
-    with np.load(build_models.WEIGHTS / "fusion.npz") as fusion:
-        examples = _gather(VERIFIER_ROUND, fusion, folder, number)
+    fusion = dict(np.load(build_models.WEIGHTS / "fusion.npz"))
+    examples = _gather(VERIFIER_ROUND, fusion, folder, number)
     network = Network(examples, VERIFIER_LAYERS)
+    cells, blocks, *_ = draw_batch(np.random.default_rng(0), [examples], Batch(500, 32, 32))
+    network.start_from(fusion, cells, blocks)
     _train(VERIFIER_ROUND, network, [examples], folder, number)
     return network.weights()
 

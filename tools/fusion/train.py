@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch.nn import functional
-from torch.utils.data import DataLoader, Dataset
 
 from edgekde.detection.default.evidence_planes import Block
 from edgekde.detection.default.fusion import GUIDE, cell_odds, pixel_odds, visitor_odds
@@ -24,7 +23,6 @@ class Batch(NamedTuple):
 
 # Small cuts give four times as many objects for the same work, and are what the graph sees of a small change.
 BATCHES = (Batch(24, 32, 32), Batch(24, 32, 32), Batch(7, 60, 80))
-_HELPERS = 6
 _GRIDS = {"cells": 1, "blocks": 0.5, "change": 2, "truth": 2, "visitor": 0.5}  # entries for each cell
 
 
@@ -37,43 +35,23 @@ class Course(NamedTuple):
     scale: int = 1
 
 
-class _Batches(Dataset):
-    """One for each step."""
-
-    def __init__(self, sets: list[np.ndarray], course: Course, seed: int) -> None:
-        self._sets, self._course, self._seed = sets, course, seed
-
-    def __len__(self) -> int:
-        return self._course.steps
-
-    def __getitem__(self, step: int) -> list[torch.Tensor]:
-        batch = BATCHES[step % len(BATCHES)]
-        batch = batch._replace(examples=batch.examples * self._course.scale)
-        return draw_batch(np.random.default_rng([self._seed, step]), self._sets, batch)
-
-
 def train(network: Network, sets: list[np.ndarray], course: Course, seed: int) -> None:
-    """On a CUDA GPU if there is one."""
-    on_gpu, (steps, rate, visitor_weight, _) = torch.cuda.is_available(), course
-    device = torch.device("cuda" if on_gpu else "cpu")
-    network.to(device)
+    steps, rate, visitor_weight, scale = course
+    random = np.random.default_rng(seed)
     optimiser = torch.optim.AdamW(network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.08, cycle_momentum=False)
-    # One process cannot cut batches as fast as a GPU takes them. Forked ones share the examples without a copy.
-    helpers = {"num_workers": _HELPERS, "multiprocessing_context": "fork", "pin_memory": True} if on_gpu else {}
-    total = 0.0
-    for step, batch in enumerate(DataLoader(_Batches(sets, course, seed), batch_size=None, **helpers), 1):
-        loss = batch_loss(network, visitor_weight, *(part.to(device, non_blocking=True) for part in batch))
+    batches, total = [batch._replace(examples=batch.examples * scale) for batch in BATCHES], 0.0
+    for step in range(1, steps + 1):
+        loss = batch_loss(network, visitor_weight, *draw_batch(random, sets, batches[step % len(batches)]))
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1, foreach=True)
         optimiser.step()
         schedule.step()
-        total += loss.detach()
+        total += loss.item()
         if step % 600 == 0:
             print(f"step {step} of {steps}: loss {total / 600:.4f}", flush=True)
             total = 0.0
-    network.cpu()
 
 
 def draw_batch(random: np.random.Generator, sets: list[np.ndarray], batch: Batch) -> list[torch.Tensor]:
@@ -115,13 +93,13 @@ def _visitor_loss(odds: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
 def _enlarge(maps: torch.Tensor, factor: int) -> torch.Tensor:
     """Linear interpolation, as two matrix products: PyTorch finds their gradients several times faster."""
-    down, across = (_interpolation(length, factor, maps.device) for length in maps.shape[1:])
+    down, across = (_interpolation(length, factor) for length in maps.shape[1:])
     return down.T @ (maps @ across)
 
 
 @functools.cache
-def _interpolation(length: int, factor: int, device: torch.device) -> torch.Tensor:
-    return functional.interpolate(torch.eye(length, device=device)[None], scale_factor=factor, mode="linear")[0]
+def _interpolation(length: int, factor: int) -> torch.Tensor:
+    return functional.interpolate(torch.eye(length)[None], scale_factor=factor, mode="linear")[0]
 
 
 def _cross_entropy(odds: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
