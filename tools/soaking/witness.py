@@ -17,6 +17,7 @@ STALE_S = 10
 BLIND_S = 40
 # The documented 2 s, and 0.6 s for the outbox's turn to save and for ours to read the log.
 KILL_LOSS_S = 2.6
+_LOG_LAG_S = 0.5  # an ON can arrive before the line about its event has been read from the log
 _GIVES_NOTHING = ("camera silent", "camera killed")
 _SEES_NOTHING = ("picture frozen", "lens covered", *_GIVES_NOTHING)
 
@@ -87,7 +88,7 @@ class Witness:
         trusted_s = now_s - max(self._doubted_at_s[name], board.started_s)
         if kind in _SEES_NOTHING and min(lasted_s, trusted_s) >= BLIND_S:
             self.blind.add((name, kind, board.faults[name][1]))
-        if self.text(f"{name}/motion") == "ON":
+        if self.text(f"{name}/motion") == "ON" and now_s > self.latest[f"{name}/motion"].at_s + _LOG_LAG_S:
             # The log, since a denying broker holds back the messages of an event that is truly open.
             made_s = next((made.at_s for made in reversed(self.made) if made.camera == name), 0)
             blind_s = min(lasted_s, now_s - board.started_s)
