@@ -62,6 +62,16 @@ def test_a_blind_camera_says_so_lets_go_of_on_and_recovers(harm, seed):
     assert all(change.event.duration_s < 1.5 for change in changes[2:])
 
 
+@pytest.mark.parametrize("harm", ["dark", "covered"])
+@pytest.mark.parametrize("harmed_s", [0.2, 0.7, 1.2])
+def test_a_camera_that_is_blinded_just_after_its_start_says_so(harm, harmed_s):
+    random, scene = staged(0)
+    scene.over.append(lambda image, time_s: HARMS[harm](image) if harmed_s <= time_s < 9 else image)
+    views, _ = watched(random, scene, 16)
+    assert [view for view, _ in views] == ["clear", harm, "clear"]
+    assert views[1][1] <= harmed_s + 5
+
+
 @seeds
 def test_a_heavy_blur_is_not_learnt_as_a_new_view(seed):
     random, scene = staged(seed)

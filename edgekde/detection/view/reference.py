@@ -77,8 +77,8 @@ class Reference:
         """What this look alone shows. A clear one is learnt."""
         correlation, sharpness = self._correlation(look), self._sharpness(look)
         strength = look.strength.mean() / (self._mean.strength.mean() + FLOOR)
+        match = self._match(correlation, has_vanished=look.is_empty and strength < _FADED)
         # A heavy blur takes the coarse edges too, and leaves the large patches just as they were.
-        match = self._match(correlation)
         has_faded = strength < _SOFT and match < _INTACT and not look.is_dark
         if has_faded and self._keeps_layout(look, strength) and not self._keeps_fine_edges(look):
             return "blurred"
@@ -106,11 +106,14 @@ class Reference:
         """As when a lamp that threw hard shadows goes off. A blur leaves them only in the few tiles of a caption."""
         return bool(np.median(_tile_correlation(look.fine_edges, self._mean.fine_edges)) > _FINE_KEPT)
 
-    def _match(self, correlation: Image) -> float:
-        """1 for the usual view, and about 0 for an unrelated one."""
+    def _match(self, correlation: Image, has_vanished: bool = False) -> float:
+        """1 for the usual view, and about 0 for an unrelated one.
+
+        With few steady tiles, as just after a start, any view passes unless all its edges have vanished.
+        """
         steady = self._usual_correlation > _STEADY
         if np.count_nonzero(steady) <= 2 * _FEW_TILES:
-            return 1.0
+            return 0.0 if has_vanished else 1.0
         return float(correlation[steady].sum() / self._usual_correlation[steady].sum())
 
     def _sharpness(self, look: Look) -> Image:
