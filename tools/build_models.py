@@ -5,16 +5,16 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from tools.graphs.fusion import fusion_graph, verifier_graph
+from tools.graphs.fusion import fusion_graph
 from tools.graphs.papers import paper_graphs
 
 MODELS = Path(__file__).resolve().parent.parent / "models"
-WEIGHTS = Path(__file__).resolve().parent / "fusion" / "weights"
+WEIGHTS = Path(__file__).resolve().parent / "fusion" / "weights.npz"
 
 
 def build() -> dict[str, onnx.ModelProto]:
-    with np.load(WEIGHTS / "fusion.npz") as fusion, np.load(WEIGHTS / "verifier.npz") as verifier:
-        graphs = {**paper_graphs(), "fusion": fusion_graph(fusion), "verifier": verifier_graph(verifier)}
+    with np.load(WEIGHTS) as weights:
+        graphs = {**paper_graphs(), "fusion": fusion_graph(weights)}
     for model in graphs.values():
         onnx.checker.check_model(model, full_check=True)
     return graphs

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from edgekde.events.clutter import ClutterMap
 from edgekde.events.regions import Edges
 from edgekde.events.tracking import Track
-from edgekde.events.verification import Verification
 from edgekde.types import Detection, Reason, Size
 
 # A track earns credit for the time in which it is convincing. It earns nothing at the first of these log odds, loses
@@ -56,7 +55,6 @@ class Confirmation:
         self._needed_s, self._still_s = min_duration_s, still_s
         self._standings: dict[Track, _Standing] = {}
         self._clutter = ClutterMap()
-        self._verification = Verification()
 
     def update(self, tracks: list[Track], detection: Detection, now_s: float, elapsed_s: float) -> None:
         """Takes all tracks that are still followed."""
@@ -70,8 +68,6 @@ class Confirmation:
                 self._clutter.clear(track.box, size)
             else:
                 self._clutter.add(track.box, glimpsed, now_s)
-        unconfirmed = [track for track in tracks if not self._standings[track].confirmed]
-        self._verification.update(unconfirmed, self.min_area, detection, now_s)
         for track in [track for track in tracks if track.seen_s == now_s]:
             standing, is_changing = self._standings[track], track.region.share_of(changing) >= _CHANGING
             self._keep_time(track, standing, is_changing)
@@ -124,8 +120,7 @@ class Confirmation:
 
     def _rate(self, track: Track, standing: _Standing, is_changing: bool, size: Size) -> float:
         """The credit that a second like this earns. Notes why it is not more."""
-        odds = self._verification.odds(track)
-        odds += _CONFIRMED_ODDS if standing.confirmed else _TRAVEL_ODDS * min(1, track.travel)
+        odds = track.region.odds + (_CONFIRMED_ODDS if standing.confirmed else _TRAVEL_ODDS * min(1, track.travel))
         if track.seen_s - track.since_s < _GUST_S:
             odds -= standing.clutter_odds
         rate = min(1, (odds - _DOUBTFUL) / (_SURE - _DOUBTFUL))

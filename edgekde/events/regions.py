@@ -90,11 +90,6 @@ class Region:
         return Region(own, pixels, area, self.odds)
 
 
-def mean_odds(confidence: Image, pixels: Image) -> float:
-    """The mean log odds at the pixels that are set."""
-    return (cv2.mean(confidence, pixels)[0] - 128) / SCORE_PER_LOG_ODDS
-
-
 def joined(regions: list[Region]) -> Region:
     """Several parts of one object as one region."""
     if len(regions) == 1:
@@ -133,5 +128,6 @@ def find_regions(detection: Detection) -> list[Region]:
             pixels = cv2.bitwise_and(own, pixels)
             boxed, count = count, cv2.countNonZero(pixels)
             strays -= boxed - count
-        regions.append(Region(box, pixels, count, mean_odds(confidence[box.slices], pixels)))
+        odds = (cv2.mean(confidence[box.slices], pixels)[0] - 128) / SCORE_PER_LOG_ODDS
+        regions.append(Region(box, pixels, count, odds))
     return sorted(regions, key=attrgetter("area"), reverse=True)

@@ -1,4 +1,4 @@
-"""Seeded scenes with known foreground, for the demo, the tests, the benchmarks and fitting the networks."""
+"""Seeded scenes with known foreground, for the demo, the tests, the benchmarks and fitting the fusion graph."""
 
 from edgekde.synthetic.stories import DEMO_SCRIPT, demo, visit
 

@@ -1,6 +1,5 @@
 """What detection finds in one frame, and which of it counts as motion."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -39,7 +38,6 @@ class Detection:
     the pixels that have changed by more than their noise in the last quarter of a second; it is given only near the
     foreground. `light` is where a change was put down to lighting. In a `quiet` frame nothing stood out from noise.
     `light_switched` says that the light of the whole picture has jumped within the last second.
-    `verify` runs a slower network that errs less often, and gives its own `confidence`.
     """
 
     mask: Image
@@ -50,7 +48,6 @@ class Detection:
     warming_up: bool = False
     quiet: bool = False
     light_switched: bool = False
-    verify: Callable[[], Image] | None = None
 
 
 @dataclass(frozen=True, slots=True)

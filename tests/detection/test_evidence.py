@@ -1,6 +1,5 @@
 """What the default detector's parts tell the fusion graph."""
 
-import cv2
 import numpy as np
 import onnx
 import pytest
@@ -11,11 +10,10 @@ from edgekde.detection.default.background import Background
 from edgekde.detection.default.evidence_planes import Block, Cell
 from edgekde.detection.default.fusion import Fusion
 from edgekde.detection.default.gate import Gate
-from edgekde.detection.default.verifier import Verifier
 from edgekde.detection.runtime import Graph
 from edgekde.pipeline import PipelineSettings, steps
 from edgekde.synthetic.scene import frame_times
-from edgekde.types import SCORE_PER_LOG_ODDS, InputError, Picture, Size
+from edgekde.types import InputError, Picture, Size
 from tools import trials
 from tools.build_models import MODELS
 
@@ -116,34 +114,13 @@ def test_a_switch_of_the_light_is_passed_on_for_about_a_second():
     assert (switched_s[0], switched_s[-1]) == pytest.approx((5, 6.3), abs=0.4)
 
 
-@pytest.mark.parametrize(("name", "user"), [("fusion", Fusion), ("verifier", Verifier)])
-def test_a_graph_made_for_other_planes_is_refused(name, user):
-    model = onnx.load(MODELS / f"{name}.onnx")
+def test_a_graph_made_for_other_planes_is_refused():
+    model = onnx.load(MODELS / "fusion.onnx")
     (entry,) = (entry for entry in model.metadata_props if entry.key == "cell_planes")
-    assert user(Graph(model.SerializeToString()))
+    assert Fusion(Graph(model.SerializeToString()))
     entry.value = entry.value.replace("texture", "grain")
-    with pytest.raises(InputError, match=f"{name}.onnx was made for another version"):
-        user(Graph(model.SerializeToString()))
-
-
-def test_the_verifier_finds_a_walker_where_they_are_and_follows_the_sensitivity():
-    trial = trials.stage("just-started", 0, Size(320, 240))
-    *earlier, last = trials.frames(trial.scene, frame_times(trial.enter_s + 2, 10))
-
-    def verified(sensitivity):
-        subtractor = Subtractor()
-        for frame in earlier:
-            subtractor.detect(frame.picture, frame.timestamp_s)
-        subtractor.sensitivity = sensitivity
-        return subtractor.detect(last.picture, last.timestamp_s).verify().astype(int)
-
-    usual, cautious = verified(0.5), verified(0.4)
-    walker = trial.scene.render(last.timestamp_s)[1][::2, ::2] > 0
-    far = cv2.dilate(walker.view(np.uint8), np.ones((41, 41), np.uint8)) == 0
-    assert np.median(usual[walker]) > 128 + 3 * SCORE_PER_LOG_ODDS
-    assert usual[far].max() < 128
-    unclipped = (np.minimum(usual, cautious) > 40) & (usual < 215)
-    assert np.median((usual - cautious)[unclipped]) == pytest.approx(0.6 * SCORE_PER_LOG_ODDS, abs=1)
+    with pytest.raises(InputError, match="another version"):
+        Fusion(Graph(model.SerializeToString()))
 
 
 @pytest.mark.parametrize("name", ["distant", "creeps", "dim-visitor"])

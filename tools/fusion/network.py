@@ -1,14 +1,11 @@
-"""The network, as PyTorch fits it. tools/graphs/fusion.py builds the same layers for ONNX Runtime."""
-
-from collections.abc import Mapping
-from functools import partial
+"""The fusion network, as PyTorch fits it. tools/graphs/fusion.py builds the same layers for ONNX Runtime."""
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from tools.graphs.fusion import Layer, forward
+from tools.graphs.fusion import LAYERS, Layer, forward
 
 INPUTS = ("cells", "blocks")
 
@@ -29,45 +26,18 @@ class _Convolution(nn.Module):
         return self.norm(x) if self.norm else x
 
 
-def _pass_on(bias: torch.Tensor, norm: nn.BatchNorm2d, inputs: tuple[torch.Tensor]) -> None:
-    """Makes the normalisation of the first channels do nothing but add `bias`."""
-    variance, mean = torch.var_mean(inputs[0][:, : len(bias)], (0, 2, 3), correction=0)
-    norm.weight[: len(bias)], norm.bias[: len(bias)] = (variance + norm.eps).sqrt(), mean + bias
-
-
 class Network(nn.Module):
     """Takes evidence as it is stored, with the planes last. `sample` gives each plane's mean and deviation."""
 
-    def __init__(self, sample: np.ndarray, layers: Mapping[str, Layer]) -> None:
+    def __init__(self, sample: np.ndarray) -> None:
         super().__init__()
         for name in INPUTS:
             planes = np.array(sample[name][:: len(sample) // 200 + 1])
             values = self.root(torch.from_numpy(planes.reshape(-1, planes.shape[-1])))
             self.register_buffer(f"{name}_spread", torch.stack([values.mean(0), values.std(0) + 0.3]))
-        self.layers = nn.ModuleDict({name: _Convolution(layer) for name, layer in layers.items()})
+        self.layers = nn.ModuleDict({name: _Convolution(layer) for name, layer in LAYERS.items()})
         # Starts as "rarely foreground", with the cells' own scores counting.
         self.layers["context"].bias.data = torch.tensor([-3, 1, 0.3, 0.5, -2])
-
-    @torch.no_grad()
-    def start_from(self, narrower: Mapping[str, np.ndarray], cells: torch.Tensor, blocks: torch.Tensor) -> None:
-        """Take over the `weights()` of a network with fewer channels. The further channels count for little at first.
-
-        Those weights have their normalisations folded in, so each new one is set to pass these examples on unchanged.
-        """
-        hooks = []
-        for name, layer in self.layers.items():
-            weight, bias = (torch.from_numpy(narrower[f"{name}.{part}"]) for part in ("weight", "bias"))
-            weight = weight.flatten(1)
-            if name in INPUTS:
-                mean, deviation = self.get_buffer(f"{name}_spread")
-                weight, bias = weight * deviation, bias + weight @ mean
-            layer.weight[: len(weight)] *= 0.05
-            layer.weight[: len(weight), : weight.shape[1]], layer.bias[: len(bias)] = weight, bias
-            if layer.norm:
-                hooks.append(layer.norm.register_forward_pre_hook(partial(_pass_on, bias)))
-        self(cells, blocks)
-        for hook in hooks:
-            hook.remove()
 
     def forward(self, cells: torch.Tensor, blocks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return forward(self, cells.permute(0, 3, 1, 2), blocks.permute(0, 3, 1, 2))

@@ -26,23 +26,13 @@ BATCHES = (Batch(24, 32, 32), Batch(24, 32, 32), Batch(7, 60, 80))
 _GRIDS = {"cells": 1, "blocks": 0.5, "change": 2, "truth": 2, "visitor": 0.5}  # entries for each cell
 
 
-class Course(NamedTuple):
-    """`visitor_weight` is how much the odds of a visitor count, beside the outline. `scale` multiplies each batch."""
-
-    steps: int
-    rate: float
-    visitor_weight: float = 0.3
-    scale: int = 1
-
-
-def train(network: Network, sets: list[np.ndarray], course: Course, seed: int) -> None:
-    steps, rate, visitor_weight, scale = course
+def train(network: Network, sets: list[np.ndarray], steps: int, rate: float, seed: int) -> None:
     random = np.random.default_rng(seed)
     optimiser = torch.optim.AdamW(network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.08, cycle_momentum=False)
-    batches, total = [batch._replace(examples=batch.examples * scale) for batch in BATCHES], 0.0
+    total = 0.0
     for step in range(1, steps + 1):
-        loss = batch_loss(network, visitor_weight, *draw_batch(random, sets, batches[step % len(batches)]))
+        loss = batch_loss(network, *draw_batch(random, sets, BATCHES[step % len(BATCHES)]))
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1, foreach=True)
@@ -70,7 +60,7 @@ def draw_batch(random: np.random.Generator, sets: list[np.ndarray], batch: Batch
     return [torch.from_numpy(array) for array in (cells, blocks, GUIDE[change], truth, visitor)]
 
 
-def batch_loss(network: Network, visitor_weight: float, *batch: torch.Tensor) -> torch.Tensor:
+def batch_loss(network: Network, *batch: torch.Tensor) -> torch.Tensor:
     cells, blocks, guide, truth, visitor = batch
     context, detail = (output.transpose(0, 1).contiguous() for output in network(cells, blocks))
     odds = cell_odds(context, detail, _enlarge)
@@ -80,7 +70,7 @@ def batch_loss(network: Network, visitor_weight: float, *batch: torch.Tensor) ->
     overlap = (2 * (found * wanted).sum((1, 2)) + 8) / (found.sum((1, 2)) + wanted.sum((1, 2)) + 8)
     coarse = _cross_entropy(odds, functional.avg_pool2d(wanted, 2))
     outline = 2 * _cross_entropy(fine, wanted) + coarse + 0.5 * (1 - overlap.mean())
-    return outline + visitor_weight * _visitor_loss(visitor_odds(context), visitor)
+    return outline + 0.3 * _visitor_loss(visitor_odds(context), visitor)
 
 
 def _visitor_loss(odds: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -93,8 +83,7 @@ def _visitor_loss(odds: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
 def _enlarge(maps: torch.Tensor, factor: int) -> torch.Tensor:
     """Linear interpolation, as two matrix products: PyTorch finds their gradients several times faster."""
-    down, across = (_interpolation(length, factor) for length in maps.shape[1:])
-    return down.T @ (maps @ across)
+    return _interpolation(maps.shape[1], factor).T @ (maps @ _interpolation(maps.shape[2], factor))
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The fusion graph and the verifier: one U-shaped network in two widths, described once for fitting and building."""
+"""The fusion graph: a small U-shaped network over cells, described once for both fitting and building."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from edgekde.detection.default.evidence_planes import Block, Cell
-from edgekde.detection.default.fusion import PLANES, visitor_odds
+from edgekde.detection.default.fusion import PLANES
 
 # Added to the log odds at the default sensitivity. The fit dwells on false alarms, which leaves it too cautious.
 BIAS = 0.5
@@ -27,28 +27,23 @@ def _block(name: str, inputs: int, outputs: int) -> dict[str, Layer]:
     return {f"{name}_filter": Layer(inputs, inputs, 3, inputs, False), f"{name}_mix": Layer(inputs, outputs)}
 
 
-def _layers(fine: int) -> dict[str, Layer]:
-    """With so many channels in the finest layers. The number in a name is the layer's step, in cells."""
-    middle, coarse = 2 * fine, 3 * fine
-    return {
-        "cells": Layer(len(Cell), fine, normalised=False),
-        "blocks": Layer(len(Block), fine, normalised=False),
-        "in2": Layer(fine, fine),
-        **_block("down2", fine, fine),
-        "in4": Layer(fine, middle),
-        **_block("down4", middle, middle),
-        **_block("across4", middle, middle),
-        **_block("down8", middle, coarse),
-        **_block("across8", coarse, coarse),
-        **_block("up8", coarse, middle),
-        **_block("up4", middle, fine),
-        **_block("up2", fine, fine),
-        "context": Layer(fine, 5, normalised=False),
-        "detail": Layer(fine, 2, normalised=False),
-    }
-
-
-FUSION_LAYERS, VERIFIER_LAYERS = _layers(16), _layers(32)
+# The number in a name is the layer's step, in cells.
+LAYERS = {
+    "cells": Layer(len(Cell), 16, normalised=False),
+    "blocks": Layer(len(Block), 16, normalised=False),
+    "in2": Layer(16, 16),
+    **_block("down2", 16, 16),
+    "in4": Layer(16, 32),
+    **_block("down4", 32, 32),
+    **_block("across4", 32, 32),
+    **_block("down8", 32, 48),
+    **_block("across8", 48, 48),
+    **_block("up8", 48, 32),
+    **_block("up4", 32, 16),
+    **_block("up2", 16, 16),
+    "context": Layer(16, 5, normalised=False),
+    "detail": Layer(16, 2, normalised=False),
+}
 
 
 def forward(net, cells, blocks):
@@ -72,8 +67,7 @@ def forward(net, cells, blocks):
 
 
 class _Builder:
-    def __init__(self, layers: Mapping[str, Layer]) -> None:
-        self.layers = layers
+    def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.shapes: dict[str, list] = {}
 
@@ -82,7 +76,7 @@ class _Builder:
         return self.nodes[-1].output[0]
 
     def conv(self, name: str, x: str) -> str:
-        layer = self.layers[name]
+        layer = LAYERS[name]
         return self.node("Conv", x, f"{name}.weight", f"{name}.bias", pads=[layer.side // 2] * 4, group=layer.groups)
 
     def root(self, x: str) -> str:
@@ -111,39 +105,21 @@ def _planes(name: str, count: int, grid: str, kind: int = TensorProto.FLOAT) -> 
 
 
 def fusion_graph(weights: Mapping[str, np.ndarray]) -> onnx.ModelProto:
-    builder = _Builder(FUSION_LAYERS)
+    builder = _Builder()
     forward(builder, "cells", "blocks")
     builder.nodes[-2].output[0], builder.nodes[-1].output[0] = "context", "detail"
-    return _model("fusion", builder, weights, [_planes("context", 5, "block"), _planes("detail", 2, "cell")])
-
-
-def verifier_graph(weights: Mapping[str, np.ndarray]) -> onnx.ModelProto:
-    """It is fitted on outlines too, which teaches it more, but gives only the odds of a visitor."""
-    builder = _Builder(VERIFIER_LAYERS)
-    forward(builder, "cells", "blocks")
-    builder.nodes.pop()
-    builder.nodes[-1].output[0] = "visitor"
-    kept = {name: values for name, values in weights.items() if not name.startswith("detail.")}
-    for name in ("context.weight", "context.bias"):
-        kept[name] = visitor_odds(kept[name])[None]
-    return _model("verifier", builder, kept, [_planes("visitor", 1, "block")])
-
-
-def _model(
-    name: str, builder: _Builder, weights: Mapping[str, np.ndarray], outputs: list[onnx.ValueInfoProto]
-) -> onnx.ModelProto:
     constants = {**weights, "double": np.array([1, 1, 2, 2], np.float32), "origin": np.zeros(4, np.int64)}
     graph = helper.make_graph(
         builder.nodes,
-        name,
+        "fusion",
         [
             _planes("cells", len(Cell), "cell", TensorProto.UINT8),
             _planes("blocks", len(Block), "block", TensorProto.UINT8),
         ],
-        outputs,
-        [numpy_helper.from_array(values, key) for key, values in constants.items()],
+        [_planes("context", 5, "block"), _planes("detail", 2, "cell")],
+        [numpy_helper.from_array(values, name) for name, values in constants.items()],
         value_info=[
-            helper.make_tensor_value_info(key, TensorProto.FLOAT, dims) for key, dims in builder.shapes.items()
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, dims) for name, dims in builder.shapes.items()
         ],
     )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)], producer_name="edgekde")

@@ -7,7 +7,6 @@ from edgekde.detection.default.absorption import light_just_switched
 from edgekde.detection.default.evidence_planes import Block
 from edgekde.detection.default.fusion import as_score
 from edgekde.detection.default.scene_model import Result, SceneModel
-from edgekde.detection.default.verifier import Verifier
 from edgekde.types import Detection, Image
 
 # A pixel is changing when its temporal change passes so many times its block's usual one, plus so many grey levels.
@@ -17,8 +16,7 @@ _USUAL_STEPS_PER_LEVEL = 8  # of the plane USUAL_TEMPORAL_CHANGE
 _LIKELY = 128  # even odds of a visitor
 
 
-def describe(result: Result, model: SceneModel, warming_up: bool, verifier: Verifier, shift: float) -> Detection:
-    """`shift` is what the sensitivity adds to all log odds."""
+def describe(result: Result, model: SceneModel, warming_up: bool) -> Detection:
     evidence, nothing = result.evidence, model.nothing
     if evidence is None or result.score is None or result.visitor_odds is None:
         return Detection(
@@ -31,29 +29,16 @@ def describe(result: Result, model: SceneModel, warming_up: bool, verifier: Veri
             quiet=evidence is None or result.comparison is None,
         )
     place, size = evidence.window.pixels, evidence.change.shape[::-1]
-
-    def as_confidence(odds: Image) -> Image:
-        confidence = np.zeros(nothing.shape, np.uint8)
-        confidence[place] = cv2.resize(as_score(odds), size)
-        return confidence
-
-    confidence, changing = as_confidence(result.visitor_odds), np.zeros_like(nothing)
+    confidence, changing = np.zeros((2, *nothing.shape), np.uint8)
+    confidence[place] = cv2.resize(as_score(result.visitor_odds), size)
     usual = evidence.blocks[Block.USUAL_TEMPORAL_CHANGE]
     noise = cv2.resize(cv2.convertScaleAbs(usual, None, _NOISE_TIMES / _USUAL_STEPS_PER_LEVEL, _NOISE_PLUS), size)
     cv2.compare(evidence.temporal_change, noise, cv2.CMP_GT, changing[place])
     mask = cv2.threshold(result.score, 127, 255, cv2.THRESH_BINARY)[1]
     likely = cv2.threshold(confidence[place], _LIKELY, 255, cv2.THRESH_BINARY)[1]
     _add_moving_parts(mask[place], likely, changing[place] & cv2.compare(evidence.change, noise, cv2.CMP_GT))
-    return Detection(
-        mask,
-        result.score,
-        confidence,
-        changing,
-        model.light,
-        warming_up,
-        light_switched=light_just_switched(evidence.blocks),
-        verify=lambda: as_confidence(verifier(evidence) + shift),
-    )
+    switched = light_just_switched(evidence.blocks)
+    return Detection(mask, result.score, confidence, changing, model.light, warming_up, light_switched=switched)
 
 
 def _add_moving_parts(mask: Image, likely: Image, moving: Image) -> None:

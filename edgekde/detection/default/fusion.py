@@ -51,16 +51,13 @@ def as_score(odds: Image, out: Image | None = None) -> Image:
     return cv2.addWeighted(odds, SCORE_PER_LOG_ODDS, odds, 0, 128, out, cv2.CV_8U)
 
 
-def calibration(graph: Graph, name: str) -> float:
-    """What to add to a graph's log odds at the default sensitivity. Refuses one that takes other evidence."""
-    if any(graph.metadata.get(key) != names for key, names in PLANES.items()):
-        raise InputError(f"{name}.onnx was made for another version of edgekde; install edgekde again")
-    return float(graph.metadata["bias"])
-
-
 class Fusion:
+    """`bias` is the graph's calibration: what to add to its log odds at the default sensitivity."""
+
     def __init__(self, graph: Graph) -> None:
-        self.bias = calibration(graph, "fusion")
+        if any(graph.metadata.get(key) != names for key, names in PLANES.items()):
+            raise InputError("fusion.onnx was made for another version of edgekde; install edgekde again")
+        self.bias = float(graph.metadata["bias"])
         self._graph = graph
 
     def __call__(self, evidence: Evidence) -> tuple[Image, Image]:

@@ -9,7 +9,6 @@ from edgekde.detection.default.description import describe
 from edgekde.detection.default.fusion import Fusion
 from edgekde.detection.default.priming import LOOK_AHEAD_S, SAMPLE_STEP_S
 from edgekde.detection.default.scene_model import Result, SceneModel
-from edgekde.detection.default.verifier import Verifier
 from edgekde.detection.runtime import load_graph
 from edgekde.detection.scaling import working_size
 from edgekde.detection.settings import DetectionSettings
@@ -30,7 +29,6 @@ class Subtractor(BaseSubtractor):
         for name in ("kde", "cluster_smooth", "cluster_score"):
             load_graph(name, self.settings.provider)
         self._fusion = Fusion(load_graph("fusion", self.settings.provider))
-        self._verifier = Verifier(load_graph("verifier", self.settings.provider))
         self._model: SceneModel | None = None
 
     @property
@@ -75,7 +73,7 @@ class Subtractor(BaseSubtractor):
         model.locates_light = True
         result = self._examine(model, picture, elapsed_s, visitors)
         warming_up = model.background.age_s < _WARM_UP_S
-        return describe(result, model, warming_up, self._verifier, self._shift())
+        return describe(result, model, warming_up)
 
     def _start(self) -> None:
         self._model = None
@@ -98,10 +96,7 @@ class Subtractor(BaseSubtractor):
         return result
 
     def _bias(self) -> float:
-        return self._fusion.bias + self._shift()
-
-    def _shift(self) -> float:
-        return (self.settings.sensitivity - 0.5) * _LOG_ODDS_RANGE
+        return self._fusion.bias + (self.settings.sensitivity - 0.5) * _LOG_ODDS_RANGE
 
 
 class _WorkingPicture(Picture):

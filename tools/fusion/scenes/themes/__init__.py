@@ -22,13 +22,10 @@ from tools.fusion.scenes.themes.nuisances import (
     blinds,
     blinking,
     boughs_against_sky,
-    downpour,
     hard_light,
     lightning,
     lights_out,
-    passing_lights,
     rough_water,
-    running_drops,
     trees,
     wet_glass,
 )
@@ -53,11 +50,6 @@ SERIES: dict[int, tuple[Theme | None, ...]] = {
         *(boughs_against_sky, shaken_road, boughs_against_sky, rough_water, doors),
     ),
     600_000: (plain_things,),
-    700_000: (downpour, running_drops, passing_lights, downpour, running_drops, doors, downpour),
-    800_000: (
-        *(blinds, running_drops, dim_visitors, at_the_lens, blinds, undergrowth),
-        *(passing_lights, lingerers, running_drops, boughs_against_sky, dim_visitors),
-    ),
 }
 
 

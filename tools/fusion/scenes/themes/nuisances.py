@@ -32,36 +32,6 @@ def wet_glass(draw: Draw) -> None:
     ]
 
 
-def running_drops(draw: Draw) -> None:
-    """A few large drops on a housing's glass, before a scene that stays sharp."""
-    _some_visitors(draw)
-    draw.scene.over.append(lens.drops(draw.random, draw.size, int(draw.between(4, 50)), draw.duration_s))
-
-
-def downpour(draw: Draw) -> None:
-    """People who walk through heavy rain or snow, which glares in the camera's lamp."""
-    random, size = draw.random, draw.size
-    draw.night = draw.chance(0.8)
-    add_actors(draw, draw.between(0.15, 0.6), traffic=False)
-    del draw.scene.actors[random.integers(1, 4) :]
-    darken_if_night(draw)
-    amount = ALWAYS if draw.chance(0.5) else draw.gusts()
-    if draw.chance(0.7):
-        draw.scene.over.append(lens.rain(random, size, int(draw.between(20, 150)), amount))
-    else:
-        draw.scene.over.append(lens.flakes(random, size, int(draw.between(15, 100)), draw.between(0.2, 1.2), amount))
-
-
-def passing_lights(draw: Draw) -> None:
-    """Headlights through a window or a fence, whose hard-edged patches sweep across the scene."""
-    random, size, over = draw.random, draw.size, draw.scene.over
-    _some_visitors(draw)
-    if not draw.night:
-        over.append(light.exposure(draw.between(0.2, 0.7), ALWAYS))
-    speed = draw.between(0.15, 1.2)
-    over.append(light.patterned_light(random, size, draw.between(0.6, 4), draw.switching(0.1, 1), speed))
-
-
 def at_the_lens(draw: Draw) -> None:
     random, size = draw.random, draw.size
     draw.night = draw.chance(0.85)
