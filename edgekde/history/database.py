@@ -58,7 +58,7 @@ def transaction(path: Path, create: bool = False) -> Iterator[sqlite3.Connection
     try:
         exists = create or (path.exists() and path.stat().st_size > 0)
         address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}" if exists else ":memory:"
-        with closing(sqlite3.connect(address, _LOCK_WAIT_S, uri=True)) as database:
+        with closing(sqlite3.connect(address, timeout=_LOCK_WAIT_S, uri=True)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise HistoryError(f"{path} was written by a newer edgekde")
