@@ -191,6 +191,7 @@ def test_video_over_http_is_read(suffix, tmp_path):
 
 def test_frames_come_at_the_set_rate_and_those_between_are_no_drops(video):
     with RtspServer(video) as camera, Capture(SourceSettings(source=camera.url, fps=5)) as capture:
+        take(capture, 1)  # The first two may come together, on the limiter's credit.
         times_s = [frame.timestamp_s for frame in take(capture, 8)]
         assert capture.drops <= 2
     assert 6 / 5 - 0.01 <= times_s[-1] - times_s[0] < 14 / 5
