@@ -31,6 +31,8 @@ class Graph:
         options = onnxruntime.SessionOptions()
         # The graphs take microseconds: a thread pool would only spin.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # An arena would grow whenever more cameras than ever before run a graph at once, and never shrink.
+        options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(model, options, providers=[wanted])
         if wanted not in self._session.get_providers():

@@ -6,6 +6,7 @@ import sys
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 
 import edgekde
@@ -172,3 +173,12 @@ def test_the_page_alone_needs_no_broker(daemon, quiet_video):
     daemon.stop()
     assert "no broker is set, so motion is shown on the web page only" in daemon.log
     assert "publishing" not in daemon.log
+
+
+def test_all_threads_share_one_heap(broker, daemon, pacing_video):
+    subscriber = broker.subscribe()
+    daemon.configure(broker, {"door": {"source": pacing_video}}).start()
+    subscriber.wait_for("edgekde/test/door/motion", "ON")
+    # For each further heap, glibc reserves 64 MB of addresses that cannot be used yet.
+    mappings = psutil.Process(daemon.process.pid).memory_maps(grouped=False)
+    assert not [each for each in mappings if each.perms == "---p" and each.size > 32e6]
