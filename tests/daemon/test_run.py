@@ -1,6 +1,7 @@
 """The daemon at its ordinary work."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -182,3 +183,27 @@ def test_all_threads_share_one_heap(broker, daemon, pacing_video):
     # For each further heap, glibc reserves 64 MB of addresses that cannot be used yet.
     mappings = psutil.Process(daemon.process.pid).memory_maps(grouped=False)
     assert not [each for each in mappings if each.perms == "---p" and each.size > 32e6]
+
+
+def test_old_garbage_is_collected_while_the_daemon_runs(broker, daemon, quiet_video):
+    with_garbage = """
+import gc, signal, sys
+from edgekde.cli import main
+from edgekde.daemon import memory
+
+class Cycle:
+    def __init__(self):
+        self.itself = self
+
+    def __del__(self):
+        print("collected", flush=True)
+
+gc.disable()
+memory._COLLECT_EVERY_S = 0.2
+signal.signal(signal.SIGUSR1, lambda *_: Cycle())
+sys.exit(main())
+"""
+    daemon.configure(broker, {"door": {"source": quiet_video}}).start(command=(sys.executable, "-c", with_garbage))
+    daemon.wait_for_log("connected to the broker")
+    daemon.process.send_signal(signal.SIGUSR1)
+    daemon.wait_for_log("collected")
