@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -26,6 +27,7 @@ def _apart_from_the_user(monkeypatch, tmp_path_factory):
     handler = signal.getsignal(signal.SIGTERM)
     yield
     signal.signal(signal.SIGTERM, handler)
+    gc.unfreeze()  # `edgekde run` freezes all objects
 
 
 @pytest.fixture
