@@ -41,7 +41,7 @@ class _Standing:
     came_with_light: bool
     glimpsed: float | None = 0
     credit_s: float = 0
-    moving_area: int = 0
+    moving_area: float = 0
     confirmed: bool = False
     has_settled: bool = False
     reason: Reason = "too brief"
@@ -109,13 +109,14 @@ class Confirmation:
         So must a motionless speck that is all that is left of one.
         """
         if is_changing:
-            standing.moving_area = track.region.area
+            standing.moving_area = track.full_area
         if not standing.confirmed:
             standing.anchor, standing.moved_s = track.box, track.seen_s
             return
         if is_changing and standing.anchor.travel(track.box) >= _STEP * track.region.length:
             standing.anchor, standing.moved_s, standing.has_settled = track.box, track.seen_s, False
-        if track.seen_s - standing.moved_s >= self._still_s or track.region.area < _SPECK * standing.moving_area:
+        is_speck = not is_changing and track.region.area < _SPECK * standing.moving_area
+        if is_speck or track.seen_s - standing.moved_s >= self._still_s:
             standing.confirmed, standing.credit_s, standing.has_settled = False, 0, True
 
     def _rate(self, track: Track, standing: _Standing, is_changing: bool, size: Size) -> float:

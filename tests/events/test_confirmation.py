@@ -65,6 +65,11 @@ def test_a_speck_that_breaks_off_does_not_keep_the_event_open():
     assert counted(walk(10, step=0) + apart + [detection(speck, changing=False)] * 20)[-1] == 14
 
 
+def test_a_speck_does_not_keep_the_event_open_although_the_object_was_seen_to_shrink_to_it():
+    shrinking = [detection((5, 70 - height, 12, height)) for height in (15, 6, 2)]
+    assert counted(walk(10, step=0) + shrinking + [detection((5, 68, 12, 2), changing=False)] * 20)[-1] == 12
+
+
 def test_nothing_counts_while_warming_up():
     assert counted(walk(20, warming_up=True)) == []
 
