@@ -67,12 +67,17 @@ class Detail:
         """The reference's, for each cell."""
         return self._shape.texture
 
+    @property
+    def earlier_luma(self) -> Image:
+        """Of a quarter of a second ago, in the reference's light."""
+        return self._earlier(np.s_[..., :, :])
+
     def change(self, luma: Image) -> Change:
         return _change(luma, self._reference)
 
     def temporal_change(self, luma: Image) -> Image:
         """For each cell, the mean change over the last quarter of a second."""
-        return mean_change(luma, self._earlier(np.s_[..., :, :]))
+        return mean_change(luma, self.earlier_luma)
 
     def move_on(self, now_s: float) -> None:
         """Pick the earlier frame that the one at `now_s` is compared with. `lag_s` is how much older it is."""

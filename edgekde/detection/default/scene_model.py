@@ -12,6 +12,7 @@ from edgekde.detection.default.background import Background, Comparison, Evidenc
 from edgekde.detection.default.concealment import Concealer
 from edgekde.detection.default.fusion import GUIDE, as_score, cell_odds, enlarge, pixel_odds, visitor_odds
 from edgekde.detection.default.priming import primed_background
+from edgekde.detection.default.rain import RainFilter
 from edgekde.detection.settings import Provider
 from edgekde.types import Box, Image, Picture, Size
 
@@ -64,6 +65,7 @@ class SceneModel:
         self._weigh = weigh
         self._still_s = still_s
         self._concealer = Concealer(first)
+        self._rain = RainFilter()
         self._absorption = Absorption(self.background.blocks.shape[1:], still_s)
         self._since_update_s = self._since_follow_s = self._last_step_s = 0.0
         self._examined_since_update = 0
@@ -74,7 +76,7 @@ class SceneModel:
     def primed(cls, ahead: Sequence[Picture], weigh: Weigh, still_s: float, provider: Provider = "cpu") -> SceneModel:
         """A model that is ready for the first of these pictures, having learnt from those that follow it."""
         model = cls(ahead[0], weigh, still_s, provider)
-        model.background = primed_background(ahead, provider)
+        model.background = primed_background(model._rain.prime(ahead), provider)
         return model
 
     def examine(self, picture: Picture, bias: float, elapsed_s: float) -> Result:
@@ -82,6 +84,7 @@ class SceneModel:
         background = self.background
         intact_rows, thorough = self._concealer.conceal(picture), self._update_due(elapsed_s)
         background.move_on(elapsed_s)
+        picture = self._without_rain(picture)
         unexamined = None if thorough else background.gate.changed_since_examined(picture.luma)
         if unexamined is not None and self._repeats_last(picture, unexamined):
             return self._last.repeated(picture, intact_rows)
@@ -100,7 +103,7 @@ class SceneModel:
         background.refresh_planes()
         planes = background.blocks.copy()
         intact_rows = self._concealer.conceal(picture)
-        comparison = background.compare(picture)
+        comparison = background.compare(self._rain.cleared(picture))
         background.look_up(comparison, frozen=True)
         result = self._judge(comparison, intact_rows, bias)
         background.blocks[:] = planes
@@ -130,6 +133,14 @@ class SceneModel:
     @property
     def _is_occupied(self) -> bool:
         return self.background.recent.occupied is not None
+
+    def _without_rain(self, picture: Picture) -> Picture:
+        rain, now_s = self._rain, self.background.age_s
+        # Rain keeps most of the picture changing, so a calm scene need not be checked for it.
+        if rain.is_due(now_s) and (rain.is_raining or self._last.evidence):
+            rain.check(picture.luma, self.background.detail.earlier_luma, now_s)
+        rain.move_on(picture.luma, now_s)
+        return rain.cleared(picture)
 
     def _repeats_last(self, picture: Picture, unexamined: Image) -> bool:
         """Whether the last result still holds, because the picture is the same apart from noise."""
