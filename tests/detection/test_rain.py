@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgekde import Subtractor
+from edgekde.detection.default import rain as rain_module
 from edgekde.detection.default.rain import RainFilter
 from edgekde.pipeline import PipelineSettings, steps
 from edgekde.synthetic import lens
@@ -116,3 +117,8 @@ def test_a_frozen_model_in_rain_is_left_as_it_was():
         np.testing.assert_array_equal(mask, unasked.apply(image))
         asked.apply(streaked(random), learn=False)
     assert mask.any()
+
+
+def test_what_a_large_visitor_uncovers_is_not_taken_for_rain(monkeypatch):
+    monkeypatch.setattr(rain_module, "_cleared", pytest.fail)
+    assert trials.faults("fills-the-picture", 2004) == []

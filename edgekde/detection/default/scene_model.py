@@ -25,6 +25,7 @@ _USUAL_STEP_S = 2.0  # after a gap in the stream one frame counts for no more, u
 _REPEAT_S = 0.2  # for how long what was found in a picture holds for its repeats
 # The papers' scores and the recent results are of whole blocks, which change little between frames at 25 a second.
 _BLOCKS_S = 0.09
+_CROWDED = 0.15  # of the picture; objects that cover more uncover enough bright detail to pass for rain
 _UNLIKELY = -2.5  # log odds at which a cell's probability counts as 0
 
 
@@ -134,10 +135,15 @@ class SceneModel:
     def _is_occupied(self) -> bool:
         return self.background.recent.occupied is not None
 
+    @property
+    def _is_crowded(self) -> bool:
+        occupied = self.background.recent.occupied
+        return occupied is not None and cv2.countNonZero(occupied) > _CROWDED * occupied.size
+
     def _without_rain(self, picture: Picture) -> Picture:
         rain, now_s = self._rain, self.background.age_s
         # Rain keeps most of the picture changing, so a calm scene need not be checked for it.
-        if rain.is_due(now_s) and (rain.is_raining or self._last.evidence):
+        if rain.is_due(now_s) and (rain.is_raining or self._last.evidence) and not self._is_crowded:
             rain.check(picture.luma, self.background.detail.earlier_luma, now_s)
         rain.move_on(picture.luma, now_s)
         return rain.cleared(picture)
