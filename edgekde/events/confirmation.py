@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from edgekde.events.clutter import ClutterMap
+from edgekde.events.lookalikes import lookalike
 from edgekde.events.regions import Edges
 from edgekde.events.tracking import Track
 from edgekde.types import Detection, Reason, Size
@@ -71,7 +72,7 @@ class Confirmation:
         for track in [track for track in tracks if track.seen_s == now_s]:
             standing, is_changing = self._standings[track], track.region.share_of(changing) >= _CHANGING
             self._keep_time(track, standing, is_changing)
-            rate = self._rate(track, standing, is_changing, size)
+            rate = self._rate(track, standing, is_changing, detection)
             self._credit(standing, rate, now_s, elapsed_s if track in known else 0)
             if standing.confirmed:
                 standing.glimpsed = None
@@ -119,12 +120,12 @@ class Confirmation:
         if is_speck or track.seen_s - standing.moved_s >= self._still_s:
             standing.confirmed, standing.credit_s, standing.has_settled = False, 0, True
 
-    def _rate(self, track: Track, standing: _Standing, is_changing: bool, size: Size) -> float:
+    def _rate(self, track: Track, standing: _Standing, is_changing: bool, detection: Detection) -> float:
         """The credit that a second like this earns. Notes why it is not more."""
         odds = track.region.odds + (_CONFIRMED_ODDS if standing.confirmed else _TRAVEL_ODDS * min(1, track.travel))
         if track.seen_s - track.since_s < _GUST_S:
             odds -= standing.clutter_odds
-        rate = min(1, (odds - _DOUBTFUL) / (_SURE - _DOUBTFUL))
+        rate = _rate_at(odds)
         standing.reason = "too brief" if rate >= 0.5 else "too faint"
         if standing.confirmed:
             return rate
@@ -136,7 +137,13 @@ class Confirmation:
         if not is_changing and (standing.has_settled or track.travel < _NUDGED):
             standing.reason = "motionless"
             return min(rate, _LOSS)
-        return min(rate, _LOSS) if track.region.area < self.min_area * size.width * size.height else rate
+        if track.region.area < self.min_area * detection.mask.size:
+            return min(rate, _LOSS)
+        if rate > 0 and (seems := lookalike(track.region, detection, track.travel >= _ARRIVED)):
+            lowered = _rate_at(odds - seems.odds)
+            standing.reason = seems.reason if lowered < rate / 2 else standing.reason
+            return lowered
+        return rate
 
     def _credit(self, standing: _Standing, rate: float, now_s: float, elapsed_s: float) -> None:
         unseen_s, standing.seen_s = max(0, now_s - standing.seen_s - elapsed_s), now_s
@@ -147,3 +154,7 @@ class Confirmation:
             standing.credit_s, standing.confirmed = 0, self._needed_s == 0 and rate >= 0
         elif standing.credit_s >= self._needed_s - 1e-6 and rate > 0:
             standing.confirmed = True
+
+
+def _rate_at(odds: float) -> float:
+    return min(1, (odds - _DOUBTFUL) / (_SURE - _DOUBTFUL))

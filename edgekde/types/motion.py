@@ -7,7 +7,7 @@ from edgekde.types.frames import Image, Size
 
 SCORE_PER_LOG_ODDS = 16
 
-Reason = Literal["light", "too small", "too large", "too faint", "motionless", "too brief"]
+Reason = Literal["light", "blinds", "too small", "too large", "too faint", "motionless", "too brief"]
 
 
 class Box(NamedTuple):
@@ -38,6 +38,7 @@ class Detection:
     the pixels that have changed by more than their noise in the last quarter of a second; it is given only near the
     foreground. `light` is where a change was put down to lighting. In a `quiet` frame nothing stood out from noise.
     `light_switched` says that the light of the whole picture has jumped within the last second.
+    With any foreground come the frame's `luma` and the `background` that it was compared with, at twice the size.
     """
 
     mask: Image
@@ -48,6 +49,8 @@ class Detection:
     warming_up: bool = False
     quiet: bool = False
     light_switched: bool = False
+    luma: Image | None = None
+    background: Image | None = None
 
 
 @dataclass(frozen=True, slots=True)

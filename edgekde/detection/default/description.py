@@ -38,7 +38,17 @@ def describe(result: Result, model: SceneModel, warming_up: bool) -> Detection:
     likely = cv2.threshold(confidence[place], _LIKELY, 255, cv2.THRESH_BINARY)[1]
     _add_moving_parts(mask[place], likely, changing[place] & cv2.compare(evidence.change, noise, cv2.CMP_GT))
     switched = light_just_switched(evidence.blocks)
-    return Detection(mask, result.score, confidence, changing, model.light, warming_up, light_switched=switched)
+    return Detection(
+        mask,
+        result.score,
+        confidence,
+        changing,
+        model.light,
+        warming_up,
+        light_switched=switched,
+        luma=result.picture.luma,
+        background=model.background.detail.reference,
+    )
 
 
 def _add_moving_parts(mask: Image, likely: Image, moving: Image) -> None:

@@ -50,7 +50,10 @@ class _Past(NamedTuple):
 
 
 class Detail:
-    """Lumas that it is given have been brought to the reference's light, unless a `light_step` comes with them."""
+    """Lumas that it is given have been brought to the reference's light, unless a `light_step` comes with them.
+
+    `reference` is replaced at each update, and never written to.
+    """
 
     def __init__(self, first: Picture) -> None:
         self._full_range = first.full_range
@@ -73,7 +76,7 @@ class Detail:
         return self._earlier(np.s_[..., :, :])
 
     def change(self, luma: Image) -> Change:
-        return _change(luma, self._reference)
+        return _change(luma, self.reference)
 
     def temporal_change(self, luma: Image) -> Image:
         """For each cell, the mean change over the last quarter of a second."""
@@ -91,7 +94,7 @@ class Detail:
         place, shape = window.detail, self._shape
         _, rows, columns = place
         # Subtraction that wraps round gives the signed change in one step, and NumPy is quickest on whole rows.
-        luma, signed_change = luma[place], (luma[rows] - self._reference[rows]).view(np.int8)[:, columns]
+        luma, signed_change = luma[place], (luma[rows] - self.reference[rows]).view(np.int8)[:, columns]
         # Each plane is halved as soon as it is made, so that all of this stays in the processor's cache.
         pixels = np.empty((_PLANES, len(luma) // 2, luma.shape[1] // 2), np.uint8)
         beyond_noise, beyond_neighbours, temporal, texture, texture_change = pixels
@@ -125,7 +128,7 @@ class Detail:
     def update_noise(self, luma: Image, rate: float, calm: Image) -> None:
         """Learn how much each pixel usually changes, in the blocks of `calm`."""
         # As with the cells' usual change, one missed visitor must not numb a pixel.
-        change = cv2.min(cv2.absdiff(luma, self._reference), cv2.add(self._tolerance, self._tolerance))
+        change = cv2.min(cv2.absdiff(luma, self.reference), cv2.add(self._tolerance, self._tolerance))
         where = None if calm.all() else calm.repeat(8, 1).repeat(8, 0)
         cv2.accumulateWeighted(change, self._noise, rate, where)
         self._noise += FLOOR
@@ -136,14 +139,14 @@ class Detail:
         return relit(past.luma[place], self._light - past.light, self._full_range)
 
     def _round_reference(self) -> None:
-        self._reference = cv2.addWeighted(self._mean, 1, self._mean, 0, 0, dtype=cv2.CV_8U)
+        self.reference = cv2.addWeighted(self._mean, 1, self._mean, 0, 0, dtype=cv2.CV_8U)
         self._known_shape: _Shape | None = None
 
     @property
     def _shape(self) -> _Shape:
         """Found only once it is needed, which in a quiet scene is seldom."""
         if not self._known_shape:
-            reference = self._reference
+            reference = self.reference
             texture = _pooled(halved(_texture(reference, np.zeros_like(reference))))
             self._known_shape = _Shape(cv2.erode(reference, _NEIGHBOURS), cv2.dilate(reference, _NEIGHBOURS), texture)
         return self._known_shape
