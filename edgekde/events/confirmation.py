@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from edgekde.events.clutter import ClutterMap
-from edgekde.events.lookalikes import lookalike
+from edgekde.events.light_patches import odds_of_light
 from edgekde.events.regions import Edges
 from edgekde.events.tracking import Track
 from edgekde.types import Detection, Reason, Size
@@ -139,11 +139,12 @@ class Confirmation:
             return min(rate, _LOSS)
         if track.region.area < self.min_area * detection.mask.size:
             return min(rate, _LOSS)
-        if rate > 0 and (seems := lookalike(track.region, detection, track.travel >= _ARRIVED)):
-            lowered = _rate_at(odds - seems.odds)
-            standing.reason = seems.reason if lowered < rate / 2 else standing.reason
-            return lowered
-        return rate
+        if rate <= 0:
+            return rate
+        lowered = _rate_at(odds - odds_of_light(track.region, detection))
+        if lowered < rate / 2:
+            standing.reason = "light"
+        return lowered
 
     def _credit(self, standing: _Standing, rate: float, now_s: float, elapsed_s: float) -> None:
         unseen_s, standing.seen_s = max(0, now_s - standing.seen_s - elapsed_s), now_s

@@ -7,7 +7,7 @@ from edgekde.types.frames import Image, Size
 
 SCORE_PER_LOG_ODDS = 16
 
-Reason = Literal["light", "blinds", "too small", "too large", "too faint", "motionless", "too brief"]
+Reason = Literal["light", "too small", "too large", "too faint", "motionless", "too brief"]
 
 
 class Box(NamedTuple):

@@ -67,6 +67,12 @@ def load(path: Path) -> np.ndarray:
     return np.asarray(np.memmap(path, EXAMPLE, "r"))
 
 
+class _Model(SceneModel):
+    """The graph must cope with rain by itself, since the filter takes seconds to notice it and passes over drizzle."""
+
+    clears_rain = False
+
+
 class _Run:
     """The detector on one clip. Quiet frames never reach the graph, so they give no examples."""
 
@@ -110,9 +116,9 @@ class _Run:
     def _started(self) -> SceneModel:
         """As for a live camera, or with a look ahead as for a recording."""
         if self._random.random() < 0.55:
-            return SceneModel(self._pictures[0], self._weigh, _SETTINGS.still_s)
+            return _Model(self._pictures[0], self._weigh, _SETTINGS.still_s)
         ahead = self._pictures[: round(LOOK_AHEAD_S / self._step_s) + 1 : math.ceil(SAMPLE_STEP_S / self._step_s)]
-        return SceneModel.primed(ahead, self._weigh, _SETTINGS.still_s)
+        return _Model.primed(ahead, self._weigh, _SETTINGS.still_s)
 
     def _after_prelude(self) -> SceneModel:
         """The clip is first played backwards, mostly to a graph that misses much or all of it.
@@ -120,7 +126,7 @@ class _Run:
         Someone who lingers has then been learnt as the place's usual change. Without such examples, a visitor who is
         missed for a few seconds is taken for a bush from then on.
         """
-        model, bias = SceneModel(self._pictures[-1], self._weigh, _SETTINGS.still_s), self._random.uniform(-12, 2)
+        model, bias = _Model(self._pictures[-1], self._weigh, _SETTINGS.still_s), self._random.uniform(-12, 2)
         self._careless = False
         for picture in self._pictures[:0:-1]:
             model.learn(model.examine(picture, bias, self._step_s), self._step_s)

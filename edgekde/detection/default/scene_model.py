@@ -56,6 +56,8 @@ class SceneModel:
     With `locates_light`, `light` is where the last update found a change of light.
     """
 
+    clears_rain = True
+
     def __init__(self, first: Picture, weigh: Weigh, still_s: float, provider: Provider = "cpu") -> None:
         self.background = Background(first, provider)
         self.size = Size(first.size.width // 2, first.size.height // 2)
@@ -77,7 +79,7 @@ class SceneModel:
     def primed(cls, ahead: Sequence[Picture], weigh: Weigh, still_s: float, provider: Provider = "cpu") -> SceneModel:
         """A model that is ready for the first of these pictures, having learnt from those that follow it."""
         model = cls(ahead[0], weigh, still_s, provider)
-        model.background = primed_background(model._rain.prime(ahead), provider)
+        model.background = primed_background(model._rain.prime(ahead) if cls.clears_rain else ahead, provider)
         return model
 
     def examine(self, picture: Picture, bias: float, elapsed_s: float) -> Result:
@@ -85,7 +87,8 @@ class SceneModel:
         background = self.background
         intact_rows, thorough = self._concealer.conceal(picture), self._update_due(elapsed_s)
         background.move_on(elapsed_s)
-        picture = self._without_rain(picture)
+        if self.clears_rain:
+            picture = self._without_rain(picture)
         unexamined = None if thorough else background.gate.changed_since_examined(picture.luma)
         if unexamined is not None and self._repeats_last(picture, unexamined):
             return self._last.repeated(picture, intact_rows)

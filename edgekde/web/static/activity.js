@@ -8,7 +8,6 @@ import { ago, capitalised, duration, moment } from "./words.js";
 // What each reason means, and the setting that decides it.
 const REASONS = {
   light: "The light changed, not the scene.",
-  blinds: "Upright slats swayed in one place.",
   "too small": "Lower min_area to count it.",
   "too large": "Raise max_area to count it.",
   "too faint": "Raise the sensitivity to count it.",

@@ -1,4 +1,4 @@
-"""Light and blinds that the graph takes for a visitor, on hand-drawn pictures."""
+"""Light that the graph takes for a visitor, on hand-drawn pictures."""
 
 from dataclasses import replace
 
@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edgekde.types import SCORE_PER_LOG_ODDS, Size
+from edgekde import Subtractor
+from edgekde.types import SCORE_PER_LOG_ODDS, Picture
 from tests.events.masks import SIZE, detection, observe
-from tools import trials
 
 DETAIL = 2 * SIZE.height, 2 * SIZE.width
 seeds = pytest.mark.parametrize("seed", range(3))
@@ -16,10 +16,6 @@ seeds = pytest.mark.parametrize("seed", range(3))
 
 def texture(random, level=80):
     return level + 60 * cv2.GaussianBlur(random.normal(size=DETAIL), (0, 0), 1.5)
-
-
-def slats(random):
-    return np.tile(random.uniform(60, 160, 40).repeat(8), (DETAIL[0], 1))
 
 
 def reasons(random, background, look, step=0, width=40, sure_width=0):
@@ -60,16 +56,10 @@ def test_a_visitor_within_a_patch_of_light_counts(seed):
     assert reasons(random, ground, lambda: lit, sure_width=21).index(None) <= 9
 
 
-@seeds
-def test_swaying_slats_do_not_count_but_what_passes_them_or_travels_does(seed):
-    random = np.random.default_rng(seed)
-    blinds, coat = slats(random), texture(random)
-    assert set(reasons(random, blinds, lambda: slats(random))) == {"blinds"}
-    assert None in reasons(random, blinds, lambda: coat)
-    assert None in reasons(random, coat, lambda: blinds)
-    assert None in reasons(random, blinds, lambda: slats(random), step=5)
-    assert None in reasons(random, blinds / 3, lambda: np.roll(slats(random), 4, axis=1), step=5)
-
-
-def test_the_detector_hands_over_the_pictures_that_show_blinds_for_what_they_are():
-    assert trials.faults("blinds", 2004, Size(320, 240)) == []
+def test_a_detection_holds_the_frame_and_the_background_that_it_was_compared_with():
+    subtractor, ground = Subtractor(fps=10), texture(np.random.default_rng(0)).astype(np.uint8)
+    frame = ground.copy()
+    frame[80:160, 100:140] = 220
+    *_, seen = (subtractor.detect(Picture(luma)) for luma in [ground] * 30 + [frame])
+    np.testing.assert_array_equal(seen.luma, frame)
+    np.testing.assert_array_equal(seen.background, ground)
