@@ -53,7 +53,8 @@ class Result:
 class SceneModel:
     """For each frame call `examine`, and then `learn`.
 
-    With `locates_light`, `light` is where the last update found a change of light.
+    With `locates_light`, `light` is where the last update found a change of light. Only the fit turns off
+    `clears_rain`.
     """
 
     clears_rain = True
