@@ -29,7 +29,8 @@ make_venv() {
     fi
     if ! cmp -s pyproject.toml "$stamp"; then
         echo "Installing edgekde[$1] into .venv"
-        .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[$1]"
+        # To compile every module would double the time, and few of them are ever imported.
+        .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[$1]"
         cp pyproject.toml "$stamp"
     fi
 }
