@@ -62,6 +62,11 @@ def halved(image: Image, out: Image | None = None) -> Image:
     return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), out, 0, 0, cv2.INTER_AREA)
 
 
+def shares_above(image: Image, limit: float) -> Image:
+    """For each square of 4x4 pixels, the share that are above the limit, out of 255."""
+    return halved(halved(cv2.threshold(image, limit, 255, cv2.THRESH_BINARY)[1]))
+
+
 def enlarge_mask(score: Image, size: Size) -> Image:
     """The mask, 0 or 255, of where `score` passes 127 at the given size. Only the occupied part is scaled."""
     mask = np.zeros((size.height, size.width), np.uint8)

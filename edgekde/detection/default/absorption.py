@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edgekde.detection.default.evidence_planes import Block
-from edgekde.detection.scaling import halved
+from edgekde.detection.scaling import shares_above
 from edgekde.types import SCORE_PER_LOG_ODDS, Image
 
 _ABSORB_S = 3.0  # how long a place is then learnt for, whatever is found there
@@ -45,14 +45,14 @@ class Absorption:
 
     def update(self, score: Image, evidence: Image, visitors: Image | None, elapsed_s: float) -> None:
         """Takes the pixels' scores and the blocks' planes. The blocks of `visitors` get the whole of `still_s`."""
-        covered = _blocks_above(score, 127)
+        covered = shares_above(score, 127)
         found, held_s = covered > 0, self._held_s
         if self.is_idle and not cv2.hasNonZero(covered):
             return
         due = held_s > self._still_s
         np.copyto(self._came_with_light, light_just_switched(evidence), where=held_s == 0)
         # Time drains twice as fast as it gathers, so that a busy road never fills up.
-        pace = np.where(found, self._pace(covered, _blocks_above(score, _SURE), evidence), np.float32(-2))
+        pace = np.where(found, self._pace(covered, shares_above(score, _SURE), evidence), np.float32(-2))
         if visitors is not None:
             pace[visitors & (found | (held_s > 0))] = 1
         pace[due] = 1
@@ -83,8 +83,3 @@ class Absorption:
         solid, moving = share(sure) > _SOME, share(covered * changing) > _FEW
         kept = (solid | moving) & (share(covered * self._came_with_light) < _SOME)
         return np.where(kept[patches], pace, np.float32(self._fastest))
-
-
-def _blocks_above(score: Image, limit: float) -> Image:
-    """The share of each block's pixels that score above the limit, out of 255."""
-    return halved(halved(cv2.threshold(score, limit, 255, cv2.THRESH_BINARY)[1]))

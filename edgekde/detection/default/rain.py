@@ -11,7 +11,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from edgekde.detection.scaling import halved
+from edgekde.detection.scaling import shares_above
 from edgekde.types import Image, Picture
 
 _THIN = np.ones((11, 11), np.uint8)  # in pixels of detail; flakes near the lens are nearly this wide
@@ -89,5 +89,4 @@ def _streaks(luma: Image, earlier: Image) -> Image:
 
 
 def _tile_shares(streaks: Image) -> Image:
-    cells = halved(halved(cv2.threshold(streaks, _STREAK, 255, cv2.THRESH_BINARY)[1]))
-    return cv2.resize(cells / np.float32(255), _TILES, interpolation=cv2.INTER_AREA)
+    return cv2.resize(shares_above(streaks, _STREAK) / np.float32(255), _TILES, interpolation=cv2.INTER_AREA)
